@@ -5,7 +5,7 @@ import statistics
 import time
 from collections.abc import Callable
 
-from pyspark.sql import functions
+from pyspark.sql import functions, types
 
 from harness import kube
 from harness.kube import Json
@@ -76,15 +76,15 @@ def first_queries(team: Team) -> None:
         for line in writer.driver_secret("spark.properties").split()
         if "iceberg" in line or ".lake." in line
     )
-    conf |= {f"spark.{role}.extraClassPath": jar.strip() for role in ["driver", "executor"]}
+    conf |= dict.fromkeys(["spark.driver.extraClassPath", "spark.executorEnv.SPARK_EXTRA_CLASSPATH"], jar.strip())
     writer.cli("terminate")
-    doubled = functions.pandas_udf(lambda ids: ids * 2, "long")
+    doubled = functions.pandas_udf(lambda ids: ids * 2, types.LongType())
     queries: dict[str, Query] = {
         "Parquet": lambda spark: spark.read.parquet("/volumes/lake/rides").groupBy("city").avg("fare").collect(),
         "Iceberg": lambda spark: spark.sql("SELECT city, max(fare) FROM lake.db.rides GROUP BY city").collect(),
         "a pandas UDF": lambda spark: spark.range(1000).select(doubled("id")).collect(),
     }
-    race(team, 2, queries, runtime, conf)
+    race(team, 3, queries, runtime, conf)
 
 
 def long_work(team: Team) -> None:
@@ -100,12 +100,13 @@ def long_work(team: Team) -> None:
         ).count().collect()
 
     plain = {"sparkConf": {f"spark.{role}.defaultJavaOptions": "" for role in ["driver", "executor"]}}
-    runtimes = {"without the tuning": SIZES | plain, "with it": SIZES | {"image": FAST_IMAGE}}
+    runtimes = {"without the tuning": SIZES | plain, "with it": SIZES}
     clusters = [team.cluster(f"c{number}", runtime=runtime) for number, runtime in enumerate(runtimes.values())]
     sessions = {name: connect(cluster.until("Running").url()) for name, cluster in zip(runtimes, clusters, strict=True)}
     times: dict[str, list[float]] = {name: [] for name in sessions}
-    for number in range(12):
+    for number in range(16):
         for name in sorted(sessions, reverse=number % 2 == 0):
             times[name].append(seconds(lambda name=name: work(sessions[name])))  # type: ignore[misc]
     for name, each in times.items():
         report(f"a round of long work, {name} ({sum(each):.0f} s in all)", each, times["without the tuning"])
+        print("  by round:", *[f"{it:.1f}" for it in each])
