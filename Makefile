@@ -3,11 +3,12 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 .NOTPARALLEL:
-.PHONY: up down demo test test-full bench lint generate sandbox debug-release
+.PHONY: up down demo test test-full bench lint generate sandbox test-tools debug-release
 
 export SANDBOX_HOME ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rekindle-sandbox
 SANDBOX := tests/sandbox/sandbox
 VENV := $(SANDBOX_HOME)/venv
+CHECKS := $(SANDBOX_HOME)/checks/bin
 RUN := $(SANDBOX) run env PYTHONPATH=tests
 PYTEST := $(RUN) REKINDLE=target/debug/rekindle $(VENV)/bin/pytest
 SPARK := 4.1.4
@@ -52,18 +53,25 @@ bench: up $(VENV)/installed
 	$(SANDBOX) stub-image
 	$(RUN) REKINDLE=target/release/rekindle $(VENV)/bin/python -m benches $(ONLY)
 
-lint: $(VENV)/installed
+lint: test-tools
 	cargo fmt --check
 	cargo clippy --all-targets --locked -- --deny warnings
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	shellcheck .ci/run src/spark/launch.sh images/fast-start/java tests/sandbox/{sandbox,node,entrypoint.sh}
+	$(CHECKS)/cargo-deny --locked check licenses bans sources
+	$(CHECKS)/actionlint .github/workflows/*
+	$(CHECKS)/promtool test rules tests/alerts/alerts_test.yaml
+	$(SANDBOX_HOME)/tools/bin/helm lint --quiet --strict --kube-version 1.34.0 charts/rekindle
 
-# crds/ comes from src/api, and deploy/ from the chart. A test fails when either is stale.
-generate:
+# crds/ and the reference come from src/api, the dashboards from scripts/, and deploy/ from the chart. A test fails when
+# any is stale.
+generate: $(VENV)/installed
 	$(SANDBOX) install
 	cargo run --quiet --locked -- crds | tee crds/rekindle.yaml >charts/rekindle/files/crds.yaml
+	$(VENV)/bin/python scripts/reference.py <crds/rekindle.yaml >docs/reference.md
+	$(VENV)/bin/python scripts/dashboards.py charts/rekindle/files/dashboards
 	$(SANDBOX_HOME)/tools/bin/helm template rekindle charts/rekindle --namespace rekindle-system \
 	  --kube-version 1.34.0 --set crds.install=false >deploy/rekindle.yaml
 
@@ -74,7 +82,11 @@ sandbox:
 	$(SANDBOX) fast-image $(SPARK)
 	$(SANDBOX) maven $(ICEBERG)
 
-debug-release: sandbox $(VENV)/installed
+test-tools: $(VENV)/installed
+	$(SANDBOX) install
+	$(SANDBOX) test-tools
+
+debug-release: sandbox test-tools
 	$(SANDBOX) stub-image
 	$(VENV)/bin/python tests/clients/install.py 3.5 4.0 4.3
 	cargo build --locked

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from harness import release
 from harness.team import Team
 
-from . import failover, gateway, lifecycle, runs, wake
+from . import failover, fleet, gateway, lifecycle, load, runs, wake
 
 BENCHMARKS: dict[str, Callable[[Team], None]] = {
     "wake": wake.headline,
@@ -21,6 +21,12 @@ BENCHMARKS: dict[str, Callable[[Team], None]] = {
     "pi": runs.pi,
     "sql": runs.sql,
     "cli": lifecycle.cli,
+    "fleet": fleet.thousand,
+    "fleet-10x": fleet.ten_thousand,
+    "mass-wake": load.mass_wake,
+    "mass-submit": load.mass_submit,
+    "flood": load.flood,
+    "crowd": load.crowd,
 }
 
 release.await_serving()

@@ -44,6 +44,21 @@ def replicas() -> list[Path]:
     return [Path("/proc", pid) for pid in kube.run("pgrep", "-f", "^/rekindle operator").split()]
 
 
+def machine_cpu() -> float:
+    """The CPU seconds of everything on the machine so far."""
+    user, nice, system, _, _, *interrupts = map(int, Path("/proc/stat").read_text().split()[1:8])
+    return (user + nice + system + sum(interrupts)) / os.sysconf("SC_CLK_TCK")
+
+
+def leader_memory() -> str:
+    """That of the larger replica."""
+    fields = [
+        dict(line.split(":") for line in (it / "status").read_text().splitlines() if "kB" in line) for it in replicas()
+    ]
+    now, peak, own = max([int(it[name].split()[0]) >> 10 for name in ["VmRSS", "VmHWM", "RssAnon"]] for it in fields)
+    return f"{now} MiB resident ({own} apart from the program, {peak} at the peak)"
+
+
 def operator_cpu() -> float:
     """The CPU seconds of both replicas so far. The metric counts only whole seconds."""
     ticks = [int(field) for replica in replicas() for field in (replica / "stat").read_text().split()[13:15]]

@@ -13,7 +13,7 @@ from harness.spark import Session, connect
 from harness.team import FAST_IMAGE, Team
 
 from .baseline import Server
-from .measure import report, seconds
+from .measure import machine_cpu, report, seconds
 
 Query = Callable[[Session], object]
 SIZES: Json = {"executors": {"min": 1, "max": 1}}
@@ -34,15 +34,17 @@ def race(team: Team, rounds: int, queries: dict[str, Query], runtime: Json, conf
     }
     runs = [(way, name) for name in queries for way in ["baseline", *clusters]]
     times: dict[tuple[str, str], list[float]] = {run: [] for run in runs}
+    work: dict[tuple[str, str], list[float]] = {run: [] for run in runs}
     order = random.Random(0)
     for way, name in [run for _ in range(rounds) for run in order.sample(runs, len(runs))]:
         pool.message("Ready", "Warm", 180)
         # Until the JVM of a new standby has stopped compiling.
         time.sleep(1)
-        began = time.perf_counter()
+        began, cpu = time.perf_counter(), machine_cpu()
         spark = server.start() if way == "baseline" else connect(clusters[way].url())
         queries[name](spark)
         times[way, name].append(time.perf_counter() - began)
+        work[way, name].append(machine_cpu() - cpu)
         spark.stop()
         if way == "baseline":
             server.stop()
@@ -50,7 +52,7 @@ def race(team: Team, rounds: int, queries: dict[str, Query], runtime: Json, conf
             clusters[way].cli("stop")
     for (way, name), each in times.items():
         ratio = statistics.median(times["baseline", name]) / statistics.median(each)
-        report(f"wake to {name}, {way} ({ratio:.2f}x)", each)
+        report(f"wake to {name}, {way} ({ratio:.2f}x, {statistics.median(work[way, name]):.1f} CPU-seconds)", each)
     for way, cluster in clusters.items():
         print(f"steps of the last, {way}:", [it["steps"] for it in cluster.status["activity"] if "steps" in it][-1])
 

@@ -39,7 +39,13 @@ metadata:
 data:
   settings.json: |
     {
+      "console": {
+        "grafanaUrl": ""
+      },
       "defaults": {
+        "bounds": {
+          "maxIdleTimeout": "never"
+        },
         "maxConcurrentRuns": 20,
         "maxExecutors": 1000,
         "runtime": {
@@ -99,7 +105,10 @@ data:
           "total": 2048
         }
       },
-      "publicMetrics": false,
+      "metrics": {
+        "public": false,
+        "spark": true
+      },
       "records": {
         "maxTotal": 20000,
         "writesPerSecond": 50
@@ -377,6 +386,23 @@ spec:
     - {name: http, port: 8080, targetPort: http}
 ---
 # Source: rekindle/templates/operator.yaml
+# For an Ingress, behind a proxy that signs people in.
+apiVersion: v1
+kind: Service
+metadata:
+  name: rekindle-console
+  namespace: "rekindle-system"
+  labels:
+    app.kubernetes.io/name: rekindle
+    rekindle.dev/release: rekindle
+spec:
+  selector:
+    app.kubernetes.io/name: rekindle
+    rekindle.dev/release: rekindle
+  ports:
+    - {name: console, port: 443, targetPort: https, appProtocol: https}
+---
+# Source: rekindle/templates/operator.yaml
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -398,9 +424,9 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: rekindle
-        rekindle.dev/release: rekindle
+        rekindle.dev/release: rekindle        
       annotations:
-        rekindle.dev/settings: 12a0368e2a7c767678c9aa7acd88dc6f2ede287d6def0ee91ba673917bc40a8e
+        rekindle.dev/settings: 29c1241ce4beee64a0ad5c2bb90490f0270c351d513459446e918fa84bbb6ce1        
     spec:
       serviceAccountName: rekindle
       enableServiceLinks: false

@@ -22,6 +22,7 @@ pub mod records;
 
 pub mod sessions;
 
+pub mod console;
 pub mod controllers;
 pub mod gateway;
 

@@ -1,6 +1,3 @@
-use std::process::ExitCode;
-
-#[tokio::main]
-async fn main() -> ExitCode {
-    rekindle::cli::main().await
+fn main() -> std::process::ExitCode {
+    rekindle::cli::run("rekindle")
 }

@@ -1,9 +1,13 @@
 image:
+  # A mirror, such as registry.example.com/mirror. It goes before the operator's image and the default Spark image, if
+  # they name no registry of their own.
+  registry: ""
   # No image is published. Build one from the Dockerfile, and name it here.
   repository: rekindle
   # The default is the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
+  # Names of Secrets in the operator's namespace.
   pullSecrets: []
 
 # One leads, and the others forward connections to it until they are needed.
@@ -41,12 +45,25 @@ defaults:
       podTemplate:
         spec:
           securityContext: {runAsUser: 185, runAsGroup: 185, fsGroup: 185, fsGroupChangePolicy: OnRootMismatch}
+  # Names of Secrets for pulling Spark images, which must be in the namespace of each cluster.
+  pullSecrets: []
   # The most executors that a cluster may ask for, and what `max: auto` means.
   maxExecutors: 1000
   # The declared runs that may be under way at once for a cluster that sets no limit of its own, and the applications in
   # one namespace that name no cluster. The rest wait in line.
   maxConcurrentRuns: 20
 
+# A runtime that asks for more is Stalled, and says why. These catch mistakes; a ResourceQuota is what binds a tenant.
+bounds:
+  # If any are listed, each image must begin with one, such as registry.example.com/spark/.
+  images: []
+  # For the driver and for each executor, such as 8 and 64g. The memory includes the overhead.
+  maxCores: ""
+  maxMemory: ""
+  # This takes the place of a longer idleTimeout, and status.idleTimeout then says so.
+  maxIdleTimeout: never
+
+# The gateway's Service.
 service:
   type: ClusterIP
   annotations: {}
@@ -89,10 +106,32 @@ records:
   # The most finished records in the installation.
   maxTotal: 20000
 
+console:
+  # Where Grafana is, such as https://grafana.example.com. The console then links each cluster to its dashboard.
+  grafanaUrl: ""
+
 metrics:
   # Metrics name every cluster, so they are served over TLS to callers who may get /metrics. This also serves them to
   # anyone, in the clear, on the http port.
   public: false
+  # Each scrape also asks the running drivers for Spark's figures: eleven series for each driver and executor.
+  spark: true
+  # These two need the Prometheus operator. Give them the labels that your Prometheus selects by.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+    # With tls.secretName: a name on that certificate.
+    serverName: ""
+  alerts:
+    enabled: false
+    labels: {}
+  # A ConfigMap for Grafana's sidecar, by default in the operator's namespace.
+  dashboards:
+    enabled: false
+    namespace: ""
+    labels: {grafana_dashboard: "1"}
+    annotations: {}
 
 # Confine drivers to their own executors, and keep records true. Without these a driver can take over its namespace.
 admissionPolicies: true
@@ -107,8 +146,10 @@ resources:
   requests: {cpu: 100m, memory: 128Mi}
   # Room for one namespace to use all its share of the limits above. In ordinary use it needs far less.
   limits: {memory: 2Gi}
+# For the operator's pods. Spark's take these under defaults.runtime.driver.podTemplate and executors.podTemplate.
 nodeSelector: {}
 tolerations: []
 affinity: {}
 priorityClassName: ""
 podAnnotations: {}
+podLabels: {}

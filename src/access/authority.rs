@@ -3,10 +3,14 @@
 //! Clients that route by host name call the gateway `<cluster>.<namespace>.…`, which no wildcard covers. Signing on
 //! demand gives nothing away, since the key stays here.
 
-use std::{sync::Arc, time::SystemTime};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use anyhow::Context;
 use chrono::TimeDelta;
+use moka::sync::Cache;
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
 };
@@ -56,13 +60,14 @@ fn params(name: &str, hosts: Vec<String>, now: Time, lifetime: TimeDelta) -> any
     Ok(params)
 }
 
-#[derive(Debug)]
 pub struct Signer {
     issuer: Issuer<'static, KeyPair>,
     key: KeyPair,
     signing_key: Arc<dyn SigningKey>,
     /// Names and addresses on every certificate, for clients that ask for none.
     hosts: Vec<String>,
+    /// By the name that was asked for. A browser that was told to accept a certificate must get the same one again.
+    signed: Cache<Option<String>, Arc<CertifiedKey>>,
 }
 
 impl Signer {
@@ -74,6 +79,7 @@ impl Signer {
             signing_key: rustls::crypto::ring::sign::any_supported_type(&der)?,
             key,
             hosts,
+            signed: Cache::builder().max_capacity(1000).time_to_live(Duration::from_hours(24)).build(),
         };
         signer.sign(None).context("tls.hosts holds something that is no host name or address")?;
         Ok(signer)
@@ -88,9 +94,16 @@ impl Signer {
     }
 }
 
+impl std::fmt::Debug for Signer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Signer")
+    }
+}
+
 impl ResolvesServerCert for Signer {
     fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
-        self.sign(hello.server_name()).ok().map(Arc::new)
+        let name = hello.server_name();
+        self.signed.optionally_get_with(name.map(String::from), || self.sign(name).ok().map(Arc::new))
     }
 }
 

@@ -4,6 +4,7 @@ mod authority;
 mod identity;
 mod memo;
 mod publish;
+mod right;
 mod tls;
 
 use std::sync::Arc;
@@ -12,29 +13,19 @@ use http::{HeaderMap, header};
 pub use identity::{ClientCertificate, Identity};
 use k8s_openapi::api::{
     authentication::v1::{TokenReview, TokenReviewSpec},
-    authorization::v1::{NonResourceAttributes, ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec},
+    authorization::v1::{SubjectAccessReview, SubjectAccessReviewSpec},
 };
 use kube::{Api, Client, api::PostParams};
 use memo::Memo;
 pub use publish::{Published, Publisher};
+pub use right::Right;
 use ring::digest;
 pub use tls::{Tls, TlsSettings};
 
-use crate::{
-    api::ServiceId,
-    connect::{Error, ErrorClass},
-};
+use crate::connect::{Error, ErrorClass};
 
 /// A token made for this audience works here and nowhere else, so it is the safer kind to hand to a client.
 const AUDIENCE: &str = "rekindle";
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Right {
-    Connect(ServiceId),
-    /// By its namespace and name.
-    ReadExecution(ServiceId),
-    ReadMetrics,
-}
 
 /// What a caller presented. It is kept for the length of a call, so that the call can be checked again.
 #[derive(Clone)]
@@ -63,15 +54,21 @@ pub struct Access {
     /// By the token's digest, so that the cache holds no credential.
     tokens: Memo<Vec<u8>, Arc<Identity>>,
     rights: Memo<(Arc<Identity>, Right), ()>,
+    surveyed: Memo<(Arc<Identity>, Right), bool>,
 }
 
 impl Access {
     pub fn new(client: Client) -> Self {
-        Self { client, tokens: Memo::default(), rights: Memo::default() }
+        Self { client, tokens: Memo::default(), rights: Memo::default(), surveyed: Memo::default() }
     }
 
     /// The caller's identity, if Kubernetes gives them the right. The answer never depends on what exists.
     pub async fn check(&self, credential: &Credential, right: Right) -> Result<Arc<Identity>, Error> {
+        let identity = self.identify(credential).await?;
+        self.demand(&identity, right).await.map(|()| identity)
+    }
+
+    pub async fn identify(&self, credential: &Credential) -> Result<Arc<Identity>, Error> {
         let identity = match credential {
             Credential::Certificate(certificate) => certificate.identity(),
             Credential::Token(token) => {
@@ -79,30 +76,20 @@ impl Access {
                 self.tokens.get(key, self.review_token(token)).await?
             }
         };
-        let identity = identity.ok_or_else(|| {
-            Error::new(
-                ErrorClass::Unauthenticated,
-                "Kubernetes does not accept the credentials. They may have expired.",
-            )
-        })?;
-        let allowed = self.rights.get((identity.clone(), right.clone()), self.review_right(&identity, &right)).await?;
-        let lacks = match (allowed, right) {
-            (Some(()), _) => return Ok(identity),
-            (None, Right::Connect(id)) => format!(
-                "connect to {id}. That takes the verb create on sparkclusters/connect in namespace {}, which the \
-                 ClusterRole rekindle-user gives",
-                id.namespace
-            ),
-            (None, Right::ReadExecution(id)) => format!(
-                "read executions in namespace {}. That takes the verb get on sparkexecutions, which the ClusterRole \
-                 rekindle-records gives",
-                id.namespace
-            ),
-            (None, Right::ReadMetrics) => {
-                "read metrics. That takes the verb get on the non-resource URL /metrics".into()
-            }
-        };
-        Err(Error::new(ErrorClass::Forbidden, format!("{} may not {lacks}.", identity.name)))
+        let refused = "Kubernetes does not accept the credentials. They may have expired.";
+        identity.ok_or_else(|| Error::new(ErrorClass::Unauthenticated, refused))
+    }
+
+    pub async fn demand(&self, identity: &Arc<Identity>, right: Right) -> Result<(), Error> {
+        let allowed = self.rights.get((identity.clone(), right.clone()), self.review_right(identity, &right)).await?;
+        allowed
+            .ok_or_else(|| Error::new(ErrorClass::Forbidden, format!("{} may not {}.", identity.name, right.explain())))
+    }
+
+    /// For choosing what to show. A page asks about many namespaces again and again, so a no lasts as long as a yes.
+    pub async fn survey(&self, identity: &Arc<Identity>, right: Right) -> Result<bool, Error> {
+        let ask = async { self.review_right(identity, &right).await.map(|allowed| Some(allowed.is_some())) };
+        Ok(self.surveyed.get((identity.clone(), right.clone()), ask).await? == Some(true))
     }
 
     async fn review_token(&self, token: &str) -> kube::Result<Option<Arc<Identity>>> {
@@ -121,31 +108,13 @@ impl Access {
     }
 
     async fn review_right(&self, identity: &Identity, right: &Right) -> kube::Result<Option<()>> {
-        let mut spec = SubjectAccessReviewSpec {
+        let spec = SubjectAccessReviewSpec {
             user: Some(identity.name.clone()),
             uid: identity.uid.clone(),
             groups: Some(identity.groups.clone()),
             extra: Some(identity.extra.clone()),
-            ..SubjectAccessReviewSpec::default()
+            ..right.question()
         };
-        let on = |verb: &str, resource: &str, subresource: Option<&str>, id: &ServiceId| ResourceAttributes {
-            verb: Some(verb.into()),
-            group: Some("rekindle.dev".into()),
-            resource: Some(resource.into()),
-            subresource: subresource.map(String::from),
-            namespace: Some(id.namespace.clone()),
-            name: Some(id.name.clone()),
-            ..ResourceAttributes::default()
-        };
-        match right {
-            // The verb is not `get`, which a read-only role with a wildcard would have.
-            Right::Connect(id) => spec.resource_attributes = Some(on("create", "sparkclusters", Some("connect"), id)),
-            Right::ReadExecution(id) => spec.resource_attributes = Some(on("get", "sparkexecutions", None, id)),
-            Right::ReadMetrics => {
-                spec.non_resource_attributes =
-                    Some(NonResourceAttributes { verb: Some("get".into()), path: Some("/metrics".into()) });
-            }
-        }
         let review = SubjectAccessReview { spec, ..SubjectAccessReview::default() };
         let review =
             Api::<SubjectAccessReview>::all(self.client.clone()).create(&PostParams::default(), &review).await?;

@@ -23,15 +23,16 @@ use super::{
 use crate::{
     api::{
         Invalid, Kind, Owner,
-        cluster::{ClusterSpec, State},
+        cluster::{ClusterSpec, ClusterStatus, State},
         condition::Reason,
+        request::Verb,
         time,
         window::Calendar,
     },
     connect::{Error, ErrorClass},
     driver::Driver,
     metrics::ClusterMetrics,
-    spark::Launch,
+    spark::{Launch, Profile},
 };
 
 /// How long a call waits on a fault that is unlikely to pass.
@@ -44,6 +45,8 @@ pub struct Definition {
     pub request: Option<String>,
     /// Whatever could not be read has its default here.
     pub spec: ClusterSpec,
+    /// Whether its idle timeout is the installation's longest, in place of its own.
+    pub is_capped: bool,
     pub calendar: Calendar,
     /// How to start its driver, or else what is wrong anywhere in the spec.
     pub launch: Result<Arc<Launch>, Invalid>,
@@ -62,7 +65,11 @@ pub struct Cluster {
     pub announce_calls: AtomicBool,
     /// What keeps the driver from having any executor.
     pub executor_blocker: Mutex<Option<Blocker>>,
+    /// A request from the console that the controller has not seen yet.
+    pub asked: Mutex<Option<Verb>>,
     definition: RwLock<Arc<Definition>>,
+    /// As it is stored.
+    status: RwLock<Arc<ClusterStatus>>,
     gate: Mutex<Gate<Arc<Driver>>>,
     /// What keeps the route closed. It is sent on each change to the route too, and held calls then look again.
     news: watch::Sender<News>,
@@ -104,7 +111,10 @@ impl Drop for Held<'_> {
 }
 
 impl Cluster {
-    pub fn new(meta: &ObjectMeta, definition: Definition, last_activity: time::Time) -> Arc<Self> {
+    pub fn new(meta: &ObjectMeta, definition: Definition, status: ClusterStatus) -> Arc<Self> {
+        // Whatever an awake cluster did before this operator started counts as recent.
+        let asleep = status.driver.is_none() && status.target.as_ref().is_some_and(|it| it.state != State::Running);
+        let last_activity = status.last_activity_time.filter(|_| asleep).unwrap_or_else(time::now);
         let owner = Owner::new(Kind::SparkCluster, meta);
         Arc::new(Self {
             metrics: ClusterMetrics::new(&owner.id),
@@ -114,6 +124,8 @@ impl Cluster {
             rearm: Notify::new(),
             announce_calls: AtomicBool::new(false),
             executor_blocker: Mutex::default(),
+            asked: Mutex::default(),
+            status: RwLock::new(Arc::new(status)),
             definition: RwLock::new(Arc::new(definition)),
             gate: Mutex::new(Gate::new(last_activity)),
             news: watch::Sender::default(),
@@ -122,6 +134,20 @@ impl Cluster {
 
     pub fn definition(&self) -> Arc<Definition> {
         self.definition.read().clone()
+    }
+
+    pub fn status(&self) -> Arc<ClusterStatus> {
+        self.status.read().clone()
+    }
+
+    pub fn note_stored(&self, status: ClusterStatus) {
+        *self.status.write() = Arc::new(status);
+    }
+
+    /// That of its driver, or else of its next.
+    pub fn profile(&self) -> Profile {
+        let next = || self.definition().launch.as_ref().map(|launch| launch.profile()).unwrap_or_default();
+        self.gate(|gate| gate.route()).map_or_else(next, |driver| driver.profile.clone())
     }
 
     pub fn redefine(&self, definition: Definition) {

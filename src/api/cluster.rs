@@ -8,9 +8,10 @@ use serde_with::skip_serializing_none;
 use super::{
     Reference, ServiceId,
     condition::Condition,
+    ledger::Ledger,
     runtime::Runtime,
     time::{Span, Time, Timeout},
-    window::Window,
+    window::{Calendar, Window},
 };
 
 pub const DEFAULT_IDLE_TIMEOUT: Span = Span::minutes(30);
@@ -109,6 +110,11 @@ impl ClusterSpec {
         self.idle_timeout.0.or((self.state == State::Hibernated).then_some(DEFAULT_IDLE_TIMEOUT))
     }
 
+    /// When the cluster is due to sleep, if it stays idle.
+    pub fn sleep_time(&self, calendar: &Calendar, idle_since: Time, now: Time) -> Option<Time> {
+        Some(calendar.open_until(now).into_iter().fold(idle_since + self.effective_idle_timeout()?.0, Time::max))
+    }
+
     /// Why nothing may wake this cluster, with the fix; `None` if something may.
     pub fn why_it_cannot_wake(&self) -> Option<&'static str> {
         match self.state {
@@ -164,6 +170,8 @@ pub struct ClusterStatus {
     pub executors: Option<i32>,
     /// When the cluster last had work. It is written at most once a minute.
     pub last_activity_time: Option<Time>,
+    /// The installation's longest idle timeout, if that applies in place of spec.idleTimeout.
+    pub idle_timeout: Option<Timeout>,
     /// The spec.state that was last acted on.
     pub observed_state: Option<State>,
     /// The last start, stop or restart request that was acted on.
@@ -172,6 +180,8 @@ pub struct ClusterStatus {
     pub target: Option<Target>,
     /// How many drivers have been started. The next driver's name derives from it.
     pub starts: Option<i64>,
+    /// The CPU that it has held and saved. `rekindle usage` adds it up.
+    pub usage: Option<Ledger>,
     /// The latest starts, hibernations and terminations, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub activity: Vec<Activity>,

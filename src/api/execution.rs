@@ -191,6 +191,8 @@ pub struct ExecutionStatus {
     pub namespace: Option<String>,
     /// For a client's query: the Spark Connect operation that runs it.
     pub operation_id: Option<String>,
+    /// The page of its driver in the History Server, where the runtime names one.
+    pub history_url: Option<String>,
     /// When it arrived.
     pub submit_time: Option<Time>,
     /// When it first reached Spark.
@@ -282,7 +284,20 @@ pub struct Attempt {
     pub step: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    clap::ValueEnum,
+)]
 pub enum Phase {
     Pending,
     Running,
@@ -303,4 +318,14 @@ pub struct Failure {
     /// Spark's error class, such as TABLE_OR_VIEW_NOT_FOUND, or one of Rekindle's.
     pub class: String,
     pub message: String,
+}
+
+impl Failure {
+    /// Says which statement of a script it is about, if there are several.
+    pub fn in_statement(self, index: usize, count: usize) -> Self {
+        match count {
+            1 => self,
+            _ => Self { message: format!("In statement {} of {count}: {}", index + 1, self.message), ..self },
+        }
+    }
 }

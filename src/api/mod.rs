@@ -7,6 +7,7 @@ pub mod crds;
 pub mod execution;
 pub mod job;
 pub mod labels;
+pub mod ledger;
 pub mod maintenance;
 mod owner;
 pub mod pool;
@@ -19,7 +20,7 @@ pub mod time;
 pub mod units;
 pub mod window;
 
-pub use owner::{Kind, Owner};
+pub use owner::{GROUP, Kind, Owner};
 pub use service_id::ServiceId;
 
 use serde::de::DeserializeOwned;

@@ -5,14 +5,21 @@ use kube::core::ObjectMeta;
 
 use super::{ServiceId, labels};
 
+pub const GROUP: &str = "rekindle.dev";
 const API_VERSION: &str = "rekindle.dev/v1alpha1";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString)]
 pub enum Kind {
     SparkCluster,
     SparkPool,
     SparkExecution,
     SparkJob,
+}
+
+impl Kind {
+    pub fn plural(self) -> String {
+        format!("{self}s").to_lowercase()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

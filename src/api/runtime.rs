@@ -40,6 +40,23 @@ pub struct Runtime {
     /// Where tables live. Rekindle adds the jars and the settings that each needs.
     #[schemars(length(max = 32))]
     pub catalogs: Option<Vec<Catalog>>,
+    /// Keeps Spark's event log, from which a History Server shows the UI of a driver that has gone.
+    pub event_log: Option<EventLog>,
+}
+
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EventLog {
+    /// A folder that exists, such as s3a://logs/spark. With volumeClaimName, a folder on that volume; the default is
+    /// events.
+    #[schemars(length(min = 1, max = 1024))]
+    pub dir: Option<String>,
+    /// A PersistentVolumeClaim to keep it on. It must be ReadWriteMany, or all pods must share a node.
+    pub volume_claim_name: Option<String>,
+    /// The URL of a History Server that reads that folder. Each execution then links to it.
+    #[schemars(length(max = 1024), pattern(r"^https?://\S+$"))]
+    pub history_server: Option<String>,
 }
 
 #[skip_serializing_none]

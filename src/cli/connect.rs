@@ -1,19 +1,19 @@
 //! `rekindle connect`: a local port that leads to one cluster, as the user of the kubeconfig.
 
-use std::{convert::Infallible, ffi::OsString, net::Ipv4Addr, process::ExitCode, sync::Arc};
+use std::{convert::Infallible, ffi::OsString, process::ExitCode, sync::Arc};
 
 use anyhow::Context;
 use http::{HeaderMap, HeaderValue, Request, Response, header};
 use http_body_util::{BodyExt, Empty};
 use hyper::{body::Incoming, service::service_fn};
 use hyper_util::rt::TokioIo;
-use ring::digest;
 use serde_json::json;
 use tokio::net::TcpListener;
 
 use super::{
     Options,
     gateway::Remote,
+    key::{self, Key},
     output::{self, Format},
     upstream::{Route, Upstream},
 };
@@ -45,20 +45,17 @@ pub struct Arguments {
 
 struct Tunnel {
     remote: Remote,
-    /// Anyone on this machine can reach the port, so only a caller who has the URL is served.
-    key: String,
+    key: Key,
 }
 
 pub async fn run(arguments: Arguments, options: Options) -> anyhow::Result<ExitCode> {
     let id = options.cluster(&arguments.cluster, &options.config().await?)?;
     let format = options.output;
-    let key = uuid::Uuid::new_v4().simple().to_string();
+    let key = Key::generate();
     let tunnel = Arc::new(Tunnel { key, remote: Remote { id, upstream: Upstream::new(options, arguments.route) } });
     tunnel.remote.check().await?;
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, arguments.port)).await;
-    let listener = listener.with_context(|| format!("cannot listen on port {}", arguments.port))?;
-    // Not `localhost`: that is tried as ::1 first, where another user could be listening on the same port.
-    let url = format!("sc://{}/;{KEY}={}", listener.local_addr()?, tunnel.key);
+    let listener = key::listen(arguments.port).await?;
+    let url = format!("sc://{}/;{KEY}={}", listener.local_addr()?, tunnel.key.0);
     if let Some(path) = &arguments.url_file {
         write_private(path, &url).with_context(|| format!("cannot write {}", path.display()))?;
     }
@@ -73,7 +70,7 @@ pub async fn run(arguments: Arguments, options: Options) -> anyhow::Result<ExitC
             Format::Json => output::print(json!({"url": url, "serviceId": id.to_string()}))?,
             _ => output::print(&url)?,
         }
-        tokio::select! { () = super::terminated() => {}, _ = tokio::signal::ctrl_c() => {} }
+        super::stopped().await;
         return Ok(ExitCode::SUCCESS);
     };
     let child = tokio::process::Command::new(program).args(rest).env("SPARK_REMOTE", url).kill_on_drop(true).spawn();
@@ -118,10 +115,7 @@ impl Tunnel {
     }
 
     async fn forward(self: Arc<Self>, mut request: Request<Incoming>) -> Result<Response<Body>, Error> {
-        // Digests are compared, so the time that it takes says nothing of the key.
-        let hash = |bytes: &[u8]| digest::digest(&digest::SHA256, bytes);
-        let given = request.headers_mut().remove(KEY).map(|given| hash(given.as_bytes()));
-        if given.is_none_or(|given| given.as_ref() != hash(self.key.as_bytes()).as_ref()) {
+        if !self.key.fits(request.headers_mut().remove(KEY)) {
             return Err(Error::new(
                 ErrorClass::Unauthenticated,
                 "Use the whole URL that `rekindle connect` gave, with its key.",

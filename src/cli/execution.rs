@@ -19,6 +19,7 @@ use serde_json::json;
 
 use super::{
     Options,
+    exit::{Exit, Fault},
     output::{self, Format},
     rows::Printer,
     upstream::{Route, Upstream},
@@ -48,6 +49,10 @@ async fn open(name: &str, options: &Options) -> anyhow::Result<(Api<SparkExecuti
     Ok((Api::default_namespaced(client.clone()), ServiceId::new(name, client.default_namespace())))
 }
 
+fn path(id: &ServiceId, part: &str) -> String {
+    format!("namespaces/{}/executions/{}/{part}", id.namespace, id.name)
+}
+
 /// Shows what it waits for, until its status is as wanted.
 async fn until(
     api: Api<SparkExecution>,
@@ -69,7 +74,9 @@ async fn until(
                 spinner.set_message(output::plain(&error.to_string()))
             }
             Some(Err(error)) => return Err(error.into()),
-            Some(Ok(None)) | None => bail!("there is no execution {} in namespace {}", id.name, id.namespace),
+            Some(Ok(None)) | None => {
+                bail!(Fault(Exit::NotFound, format!("there is no execution {} in namespace {}", id.name, id.namespace)))
+            }
         }
     }
 }
@@ -87,7 +94,7 @@ pub async fn wait(
     match (format, &status.log) {
         (Format::Json, _) => output::print(format_args!("{:#}", json!(execution)))?,
         (_, Some(log)) => output::print(output::lines(log.trim_end()))?,
-        _ => match Upstream::new(options, route).json::<Option<Table>>(id, "result").await {
+        _ => match Upstream::new(options, route).json::<Option<Table>>(&path(id, "result")).await {
             Ok(result) => result.map(|table| print_preview(format, table)).transpose().map(drop)?,
             Err(error) => eprintln!("Its result cannot be shown: {}", output::explain(&error)),
         },
@@ -126,7 +133,7 @@ pub async fn logs(Logs { id: name, follow, route }: Logs, options: Options) -> a
         until(api, &id, |status| status.phase.is_some_and(|phase| phase != Phase::Pending)).await?;
     }
     let upstream = Upstream::new(options, route);
-    let mut log = upstream.get(&id, if follow { "log?follow" } else { "log" }).await?;
+    let mut log = upstream.get(&path(&id, if follow { "log?follow" } else { "log" })).await?;
     while let Some(frame) = log.frame().await {
         match std::io::stdout().write_all(&frame?.into_data().unwrap_or_default()) {
             Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => break,
@@ -142,7 +149,7 @@ pub async fn show(name: &str, route: Route, options: Options) -> anyhow::Result<
     screen.set_style(indicatif::ProgressStyle::with_template("{msg}")?);
     let (execution, jobs) = loop {
         let execution = api.get(name).await?;
-        let jobs = upstream.json::<Option<Vec<Job>>>(&id, "jobs").await.unwrap_or_default();
+        let jobs = upstream.json::<Option<Vec<Job>>>(&path(&id, "jobs")).await.unwrap_or_default();
         if format != Format::Table
             || !std::io::stdout().is_terminal()
             || execution.status.as_ref().is_some_and(ExecutionStatus::has_ended)
@@ -154,7 +161,7 @@ pub async fn show(name: &str, route: Route, options: Options) -> anyhow::Result<
     };
     screen.finish_and_clear();
     let has_result = execution.spec.sql.is_some() || execution.spec.maintenance.is_some();
-    let result = if has_result { upstream.json::<Option<Table>>(&id, "result").await } else { Ok(None) };
+    let result = if has_result { upstream.json::<Option<Table>>(&path(&id, "result")).await } else { Ok(None) };
     let result =
         result.inspect_err(|error| eprintln!("Its result cannot be shown: {}", output::explain(error))).ok().flatten();
     match format {
@@ -189,6 +196,7 @@ fn account(SparkExecution { metadata, spec, status }: &SparkExecution, jobs: Opt
         ("Exit code", status.exit_code.map(|code| code.to_string())),
         ("Tasks", status.progress.map(|it| format!("{} of {} done, in {} stages", it.tasks_done, it.tasks, it.stages))),
         ("Upkeep", status.maintenance.map(|counts| json!(counts).to_string())),
+        ("History", status.history_url),
         ("Query", text),
         ("Error", status.error.map(|error| error.message)),
     ];

@@ -129,7 +129,7 @@ pub async fn run(arguments: Arguments, options: Options) -> anyhow::Result<ExitC
     match options.output {
         Format::Json => output::print(format_args!("{:#}", json!({"items": found})))?,
         Format::Table if found.is_empty() => eprintln!("No SparkExecution matches."),
-        format => output::print(output::grid(format, header.into_iter().skip(skipped), rows)?)?,
+        format => output::print(output::grid(format, header.into_iter().skip(skipped), rows))?,
     }
     if left_out > 0 {
         eprintln!("{left_out} older ones are left out. Raise --limit for more.");

@@ -1,12 +1,15 @@
-//! Calls to the gateway: Spark Connect for one cluster, and what the operator serves of an execution.
+//! Calls to the gateway: Spark Connect for one cluster, and the operator's HTTP API.
 
-use anyhow::{anyhow, bail};
+use anyhow::bail;
 use http::{HeaderValue, Request, Response, Uri, header};
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use serde::de::DeserializeOwned;
 
-use super::upstream::Upstream;
+use super::{
+    exit::{Exit, Fault},
+    upstream::Upstream,
+};
 use crate::{
     api::ServiceId,
     connect::{self, Error, ErrorClass, Rpc, build::Call},
@@ -23,7 +26,7 @@ impl Remote {
     pub async fn check(&self) -> anyhow::Result<()> {
         let (session, call) = (connect::Upstream::fresh(""), Call::release_session());
         driver::exchange(self, &session, &call, |_| Ok(())).await.map_err(|error| match error {
-            CallError::Transport(why) => anyhow!(why),
+            CallError::Transport(why) => Fault(Exit::Unreachable, why).into(),
             error => error.into(),
         })
     }
@@ -47,18 +50,22 @@ impl Server for Remote {
 }
 
 impl Upstream {
-    /// `part` is `jobs`, `result` or `log`.
-    pub async fn get(&self, execution: &ServiceId, part: &str) -> anyhow::Result<Incoming> {
-        let path = format!("/api/v1/namespaces/{}/executions/{}/{part}", execution.namespace, execution.name);
-        let response =
-            self.send(Request::get(path).body(driver::body_of(Vec::new()))?).await.map_err(|it| anyhow!(it.message))?;
-        if !response.status().is_success() {
-            bail!("{}", String::from_utf8_lossy(&response.collect().await?.to_bytes()).trim());
+    /// `path` is under the operator's HTTP API.
+    pub async fn get(&self, path: &str) -> anyhow::Result<Incoming> {
+        let request = Request::get(format!("/api/v1/{path}")).body(driver::body_of(Vec::new()))?;
+        let (head, body) = self.send(request).await.map_err(|it| Fault(Exit::Unreachable, it.message))?.into_parts();
+        if !head.status.is_success() {
+            let why = String::from_utf8_lossy(&body.collect().await?.to_bytes()).trim().into();
+            bail!(Fault(Exit::of_status(head.status.as_u16()), why));
         }
-        Ok(response.into_body())
+        Ok(body)
     }
 
-    pub async fn json<T: DeserializeOwned>(&self, execution: &ServiceId, part: &str) -> anyhow::Result<T> {
-        Ok(serde_json::from_slice(&self.get(execution, part).await?.collect().await?.to_bytes())?)
+    pub async fn json<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
+        Ok(serde_json::from_slice(&self.get(path).await?.collect().await?.to_bytes())?)
+    }
+
+    pub async fn cluster(&self, id: &ServiceId) -> anyhow::Result<serde_json::Value> {
+        self.json(&format!("namespaces/{}/clusters/{}", id.namespace, id.name)).await
     }
 }

@@ -10,14 +10,13 @@ use kube::{
     api::{DynamicObject, Patch, PatchParams},
     runtime::{WatchStreamExt, watcher::watch_object},
 };
-use serde::Deserialize;
 use serde_json::json;
 
 use super::{Options, output, status};
 use crate::{
     api::{
         ServiceId,
-        cluster::{Cause, ClusterSpec, ClusterStatus, Phase, SparkCluster, State},
+        cluster::{Cause, ClusterStatus, Phase, SparkCluster, State},
         condition, labels,
         request::Verb,
         time::Span,
@@ -48,9 +47,7 @@ pub async fn run(verb: Option<Verb>, arguments: Arguments, options: &Options) ->
         Some(request) => json!({"metadata": {"annotations": {labels::REQUEST: request}}}),
         None => json!({"spec": {"state": State::Terminated}}),
     };
-    let spec = &before.data["spec"];
-    let spec = ClusterSpec::deserialize(json!({"state": spec["state"], "wakeOnDemand": spec["wakeOnDemand"]}))?;
-    match (verb, spec.why_it_cannot_wake(), manager(&before)) {
+    match (verb, status::lifecycle_of(&before)?.why_it_cannot_wake(), manager(&before)) {
         (Some(Verb::Start | Verb::Restart), Some(why), _) => bail!("cluster {id} {why}"),
         (None, _, Some(manager)) => eprintln!(
             "warning: {manager} manages {id} and may set it back. Set spec.state to Terminated at its source too."

@@ -1,9 +1,13 @@
 //! The `rekindle` command.
 
 mod connect;
+mod console;
+mod doctor;
 mod execution;
 mod executions;
+mod exit;
 mod gateway;
+mod key;
 mod lifecycle;
 mod output;
 mod rows;
@@ -11,11 +15,13 @@ mod sql;
 mod status;
 mod submit;
 mod upstream;
+mod usage;
 
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Context;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use exit::Exit;
 use kube::{
     Config,
     config::{KubeConfigOptions, Kubeconfig},
@@ -29,7 +35,11 @@ use crate::{
 
 /// Runs Apache Spark on Kubernetes, with no pods for the time nobody uses it.
 #[derive(Parser)]
-#[command(version)]
+#[command(
+    version,
+    after_help = "Exit codes: 1 the work failed, 2 bad arguments, 66 not found, 69 out of reach, \
+    75 timed out, 77 not allowed, 130 interrupted."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -88,14 +98,25 @@ enum Command {
     },
     /// List queries and runs, or show one.
     Executions(executions::Arguments),
+    /// Open the web console, signed in as you.
+    Console(console::Arguments),
+    /// Say why a cluster is not running, or cannot be reached.
+    Doctor(doctor::Arguments),
+    /// Show the core-hours that clusters have used and saved, and who ran what.
+    Usage(usage::Arguments),
+    /// Print a shell's completions, as for `source <(rekindle completion bash)`.
+    Completion { shell: clap_complete::Shell },
     /// Print the CustomResourceDefinitions.
     Crds,
     /// Run the controllers and the gateway. The chart does this.
     Operator(operator::Arguments),
 }
 
-pub async fn main() -> ExitCode {
-    let Cli { command, options } = Cli::parse();
+/// `name` is how its help calls the program.
+#[tokio::main]
+pub async fn run(name: &'static str) -> ExitCode {
+    let matches = Cli::command().bin_name(name).get_matches();
+    let Cli { command, options } = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let done = |result: anyhow::Result<()>| result.map(|()| ExitCode::SUCCESS);
     let result = match command {
         Command::Connect(arguments) => connect::run(arguments, options).await,
@@ -110,26 +131,33 @@ pub async fn main() -> ExitCode {
         Command::Logs(arguments) => done(execution::logs(arguments, options).await),
         Command::Cancel { id } => done(execution::cancel(&id, &options).await),
         Command::Executions(arguments) => executions::run(arguments, options).await,
+        Command::Console(arguments) => done(console::run(arguments, options).await),
+        Command::Doctor(arguments) => doctor::run(arguments, options).await,
+        Command::Usage(arguments) => done(usage::run(arguments, options).await),
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "rekindle", &mut script);
+            done(output::print(String::from_utf8_lossy(&script)))
+        }
         Command::Crds => done(
             api::crds::all()
                 .iter()
                 .try_for_each(|crd| output::print(format_args!("---\n{}", serde_saphyr::to_string(crd)?.trim_end()))),
         ),
-        Command::Operator(arguments) => done(
-            operator::run(arguments, async {
-                tokio::select! { () = terminated() => {}, _ = tokio::signal::ctrl_c() => {} }
-            })
-            .await,
-        ),
+        Command::Operator(arguments) => done(operator::run(arguments, stopped()).await),
     };
     result.unwrap_or_else(|error| {
         eprintln!("error: {}", output::explain(&error));
-        ExitCode::FAILURE
+        (Exit::of(&error) as u8).into()
     })
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.trim().into(), value.into())).ok_or("write it as NAME=VALUE")
+}
+
+async fn stopped() {
+    tokio::select! { () = terminated() => {}, _ = tokio::signal::ctrl_c() => {} }
 }
 
 /// Resolves when the process is told to end, other than by Ctrl-C.

@@ -1,15 +1,17 @@
 //! What the CLI prints.
 
 use std::{
-    borrow::Cow,
     io::{ErrorKind, Write},
     time::Duration,
 };
 
 use comfy_table::{Table, presets};
-use indicatif::{ProgressBar, ProgressFinish};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use crate::api::time::{Span, Time};
+use crate::{
+    api::time::{Span, Time},
+    connect::csv,
+};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -54,26 +56,11 @@ pub fn grid<'a>(
     format: Format,
     header: impl IntoIterator<Item = &'a str>,
     rows: impl IntoIterator<Item: IntoIterator<Item = String>>,
-) -> anyhow::Result<String> {
-    if format != Format::Csv {
-        return Ok(table(header, rows));
+) -> String {
+    match format {
+        Format::Csv => rows.into_iter().fold(csv::line(header), |all, row| all + "\n" + &csv::line_of_texts(row)),
+        _ => table(header, rows),
     }
-    let rows = rows.into_iter().map(|row| csv_line(row.into_iter().map(|cell| inert(&cell).into_owned())));
-    Ok([csv_line(header)].into_iter().chain(rows).collect::<Result<Vec<_>, _>>()?.join("\n"))
-}
-
-pub fn csv_line(cells: impl IntoIterator<Item: AsRef<str>>) -> anyhow::Result<String> {
-    let mut writer = csv::WriterBuilder::new().buffer_capacity(256).from_writer(Vec::new());
-    cells.into_iter().try_for_each(|cell| writer.write_field(cell.as_ref()))?;
-    writer.write_record(None::<&[u8]>)?;
-    let mut line = String::from_utf8(writer.into_inner()?)?;
-    line.pop();
-    Ok(line)
-}
-
-/// Text that a spreadsheet will not take for a formula.
-pub fn inert(text: &str) -> Cow<'_, str> {
-    if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}").into() } else { text.into() }
 }
 
 pub fn local_time(time: Time) -> String {
@@ -91,6 +78,7 @@ pub fn seconds(seconds: f64) -> String {
 /// It shows only in a terminal, and goes when it is dropped.
 pub fn spinner() -> ProgressBar {
     let spinner = ProgressBar::new_spinner().with_finish(ProgressFinish::AndClear);
+    spinner.set_style(ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}").expect("it is well formed"));
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner
 }

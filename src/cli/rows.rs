@@ -1,11 +1,9 @@
 //! Prints the rows of a result.
 
-use std::borrow::Cow;
-
 use serde_json::Value;
 
 use super::output::{self, Format};
-use crate::connect::table::Table;
+use crate::connect::table::{Table, text_of};
 
 /// CSV and JSON go out as they come. A table waits for the end, to know its widths.
 pub struct Printer {
@@ -21,28 +19,23 @@ impl Printer {
     }
 
     pub fn flush(&mut self) -> anyhow::Result<()> {
-        let Table { columns, rows, .. } = &mut self.table;
-        if self.format == Format::Table || columns.is_empty() {
+        if self.format == Format::Table || self.table.columns.is_empty() {
             return Ok(());
         }
         let mut lines = Vec::new();
-        if self.format == Format::Csv && !std::mem::replace(&mut self.has_header, true) {
-            lines.push(output::csv_line(columns.iter().map(|column| output::inert(&column.name)))?);
-        }
-        for row in rows.drain(..) {
-            let cells = columns.iter().zip(&row);
-            lines.push(if self.format == Format::Csv {
-                output::csv_line(cells.map(|(column, cell)| match cell {
-                    Value::String(text) if column.text => output::inert(text),
-                    cell => text_of(cell, ""),
-                }))?
-            } else {
+        if self.format == Format::Csv {
+            lines.extend((!std::mem::replace(&mut self.has_header, true)).then(|| self.table.csv_header()));
+            lines.extend(self.table.csv_rows());
+        } else {
+            for row in &self.table.rows {
+                let cells = self.table.columns.iter().zip(row);
                 let fields: Vec<_> =
                     cells.map(|(column, cell)| format!("{}:{cell}", Value::from(&*column.name))).collect();
-                format!("{}{{{}}}", if self.printed == 0 { '[' } else { ',' }, fields.join(","))
-            });
-            self.printed += 1;
+                lines.push(format!("{}{{{}}}", if self.printed == 0 { '[' } else { ',' }, fields.join(",")));
+                self.printed += 1;
+            }
         }
+        self.table.rows.clear();
         if lines.is_empty() { Ok(()) } else { output::print(lines.join("\n")) }
     }
 
@@ -52,18 +45,11 @@ impl Printer {
         match self.format {
             Format::Json => output::print(if self.printed == 0 { "[]" } else { "]" }),
             Format::Table if !columns.is_empty() => {
-                let rows = rows.iter().map(|row| row.iter().map(|cell| text_of(cell, "NULL").into_owned()));
+                let rows =
+                    rows.iter().map(|row| row.iter().map(|cell| text_of(cell).map_or("NULL".into(), String::from)));
                 output::print(output::table(columns.iter().map(|column| column.name.as_str()), rows))
             }
             _ => Ok(()),
         }
-    }
-}
-
-fn text_of<'a>(cell: &'a Value, null: &'a str) -> Cow<'a, str> {
-    match cell {
-        Value::Null => null.into(),
-        Value::String(text) => text.into(),
-        other => other.to_string().into(),
     }
 }

@@ -3,9 +3,12 @@
 use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, bail};
+use indicatif::ProgressBar;
+use tokio_util::sync::CancellationToken;
 
 use super::{
     Options,
+    exit::{Exit, Fault},
     gateway::Remote,
     output::{self, Format},
     rows::Printer,
@@ -13,8 +16,8 @@ use super::{
 };
 use crate::{
     connect::{self, build::Call, table::Table},
-    driver::{self, Query},
-    spark::sql::{self, Statement},
+    driver::{self, Script},
+    spark::sql,
 };
 
 /// A table is for reading, so it shows no more than this unless it is told to.
@@ -60,36 +63,19 @@ pub async fn run(arguments: Arguments, options: Options) -> anyhow::Result<()> {
     let (session, limit) =
         (connect::Upstream::fresh(""), arguments.limit.or((format == Format::Table).then_some(TABLE_ROWS)));
     let (mut printer, waiting) = (Printer::new(format, Table::default()), output::spinner());
-    waiting.set_message(format!("Running on {}, which wakes first if it sleeps.", remote.id));
-    let script = async {
-        for (index, text) in statements.iter().enumerate() {
-            let (is_last, id) = (index + 1 == statements.len(), uuid::Uuid::new_v4().to_string());
-            let parameters = arguments.parameters.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-            let rows =
-                if is_last { limit } else { Some(TABLE_ROWS) }.filter(|_| sql::classify(text) == Statement::Query);
-            let plan = Call::statement(
-                text,
-                parameters.filter(|(name, _)| sql::mentions(text, name)),
-                rows.map(|rows| rows + 1),
-            );
-            let ran = Query { session: &session, id: &id, plan, resumed: false }.run(&remote, |response| {
-                let Some(arrow) = response.arrow().filter(|_| is_last) else { return Ok(()) };
-                waiting.finish_and_clear();
-                let gone = printer.table.seen as usize - printer.table.rows.len();
-                printer.table.add(arrow, limit.map_or(usize::MAX, |limit| limit.saturating_sub(gone)))?;
-                printer.flush()
-            });
-            match ran.await {
-                Err(error) if statements.len() > 1 => {
-                    bail!("in statement {} of {}: {error}", index + 1, statements.len())
-                }
-                ran => ran?,
-            }
-        }
-        Ok(())
+    let (statements, parameters, stop) = (&statements, &arguments.parameters, CancellationToken::new());
+    let script =
+        Script { session: &session, server_id: None, statements, parameters, limit, stop }.run(&remote, |arrow| {
+            waiting.finish_and_clear();
+            let gone = printer.table.seen as usize - printer.table.rows.len();
+            printer.table.add(arrow, limit.map_or(usize::MAX, |limit| limit.saturating_sub(gone)))?;
+            printer.flush()
+        });
+    let ran = tokio::select! {
+        ran = script => ran.map_err(anyhow::Error::from),
+        never = narrate(&remote, &waiting) => never,
+        _ = tokio::signal::ctrl_c() => Err(Fault(Exit::Interrupted, "interrupted".into()).into()),
     };
-    let ran =
-        tokio::select! { ran = script => ran, _ = tokio::signal::ctrl_c() => Err(anyhow::anyhow!("interrupted")) };
     waiting.finish_and_clear();
     // That also interrupts whatever it still runs.
     let release = Call::release_session();
@@ -100,4 +86,18 @@ pub async fn run(arguments: Arguments, options: Options) -> anyhow::Result<()> {
     printer.finish()?;
     cut.inspect(|limit| eprintln!("Only the first {limit} rows are shown. Raise --limit for more."));
     Ok(())
+}
+
+/// Says what the query waits for, in a terminal.
+async fn narrate(remote: &Remote, waiting: &ProgressBar) -> anyhow::Result<()> {
+    waiting.set_message(format!("Running on {}.", remote.id));
+    while !waiting.is_hidden() && !waiting.is_finished() {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        let Ok(cluster) = remote.upstream.cluster(&remote.id).await else { break };
+        waiting.set_message(match cluster["ready"]["message"].as_str().filter(|_| cluster["phase"] != "Running") {
+            Some(why) => format!("Waking {}. {}", remote.id, output::plain(why)),
+            None => format!("Running on {}, with {} executors.", remote.id, cluster["executors"]),
+        });
+    }
+    std::future::pending().await
 }

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     api::{
         ServiceId,
-        cluster::{ClusterStatus, SparkCluster},
+        cluster::{ClusterSpec, ClusterStatus, SparkCluster},
         condition,
         time::{self, Span},
     },
@@ -20,6 +20,12 @@ use crate::{
 
 pub fn status_of(cluster: &DynamicObject) -> ClusterStatus {
     ClusterStatus::deserialize(&cluster.data["status"]).unwrap_or_default()
+}
+
+/// The spec, as far as it says whether the cluster may wake. The rest may be unreadable.
+pub fn lifecycle_of(cluster: &DynamicObject) -> serde_json::Result<ClusterSpec> {
+    let spec = &cluster.data["spec"];
+    ClusterSpec::deserialize(json!({"state": spec["state"], "wakeOnDemand": spec["wakeOnDemand"]}))
 }
 
 pub async fn run(cluster: Option<String>, all_namespaces: bool, options: &Options) -> anyhow::Result<()> {
@@ -42,7 +48,7 @@ pub async fn run(cluster: Option<String>, all_namespaces: bool, options: &Option
             );
             Ok(())
         }
-        format => output::print(table(format, &all)?),
+        format => output::print(table(format, &all)),
     }
 }
 
@@ -50,7 +56,7 @@ pub fn show_one(cluster: &DynamicObject, format: Format) -> anyhow::Result<()> {
     if format == Format::Json {
         return output::print(format_args!("{:#}", summary(cluster)));
     }
-    output::print(table(format, std::slice::from_ref(cluster))?)?;
+    output::print(table(format, std::slice::from_ref(cluster)))?;
     let conditions = status_of(cluster).conditions;
     let notable = conditions.iter().filter(|condition| condition.kind != "Ready" && format == Format::Table);
     notable
@@ -72,7 +78,7 @@ fn summary(cluster: &DynamicObject) -> serde_json::Value {
     summary
 }
 
-fn table(format: Format, clusters: &[DynamicObject]) -> anyhow::Result<String> {
+fn table(format: Format, clusters: &[DynamicObject]) -> String {
     let rows = clusters.iter().map(|cluster| {
         let status = status_of(cluster);
         let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".into());

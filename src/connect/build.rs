@@ -57,6 +57,12 @@ impl Call {
         Self::new(self.rpc, Writer::new().raw(self.messages.concat()).raw(more))
     }
 
+    /// Makes a plan fail, and not open a new session, if the server no longer has this one.
+    pub fn in_session(self, server_id: &str) -> Self {
+        let field = self.rpc.observed_field().into_iter();
+        Self::new(self.rpc, field.fold(Writer::new().raw(self.messages.concat()), |all, it| all.put(it, server_id)))
+    }
+
     pub fn set<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         Self::config(
             1,

@@ -4,6 +4,7 @@
 //! here knows, so this module reads the few fields that matter and leaves the rest alone.
 
 pub mod build;
+pub mod csv;
 mod error;
 pub mod frame;
 pub mod plan;

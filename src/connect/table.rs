@@ -1,10 +1,11 @@
 //! The rows of a result, as values that JSON can hold.
 
-use std::io::Cursor;
+use std::{borrow::Cow, io::Cursor};
 
 use arrow_array::Array;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_ipc::reader::StreamReader;
+use arrow_schema::{DataType, Field};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -22,6 +23,44 @@ pub struct Column {
     pub name: String,
     /// Whether its values are strings in Spark too.
     pub text: bool,
+    /// The name of its type in Spark.
+    #[serde(rename = "type", default)]
+    pub kind: String,
+}
+
+impl Column {
+    fn of(field: &Field) -> Self {
+        let kind = match field.data_type() {
+            DataType::Int8 => "tinyint".into(),
+            DataType::Int16 => "smallint".into(),
+            DataType::Int32 => "int".into(),
+            DataType::Int64 => "bigint".into(),
+            DataType::Float32 => "float".into(),
+            DataType::Float64 => "double".into(),
+            DataType::Decimal128(precision, scale) => format!("decimal({precision},{scale})"),
+            DataType::Utf8 | DataType::LargeUtf8 => "string".into(),
+            DataType::Binary | DataType::LargeBinary => "binary".into(),
+            DataType::Date32 => "date".into(),
+            DataType::Time64(_) => "time".into(),
+            DataType::Timestamp(_, zone) => if zone.is_some() { "timestamp" } else { "timestamp_ntz" }.into(),
+            DataType::Duration(_) | DataType::Interval(_) => "interval".into(),
+            DataType::List(item) | DataType::LargeList(item) => format!("array<{}>", Self::of(item).kind),
+            DataType::Map(..) => "map".into(),
+            DataType::Struct(_) => "struct".into(),
+            DataType::Null => "void".into(),
+            other => other.to_string().to_lowercase(),
+        };
+        Self { name: field.name().clone(), text: field.data_type().is_string(), kind }
+    }
+}
+
+/// A cell as people read it, unless it is null.
+pub fn text_of(cell: &Value) -> Option<Cow<'_, str>> {
+    match cell {
+        Value::Null => None,
+        Value::String(text) => Some(text.into()),
+        other => Some(other.to_string().into()),
+    }
 }
 
 impl Table {
@@ -29,8 +68,7 @@ impl Table {
     pub fn add(&mut self, arrow: &[u8], most: usize) -> anyhow::Result<()> {
         let reader = StreamReader::try_new(Cursor::new(arrow), None)?;
         let fields = reader.schema().fields().clone();
-        self.columns =
-            fields.iter().map(|it| Column { name: it.name().clone(), text: it.data_type().is_string() }).collect();
+        self.columns = fields.iter().map(|it| Column::of(it)).collect();
         for batch in reader {
             let batch = batch?;
             let kept = batch.num_rows().min(most.saturating_sub(self.rows.len()));

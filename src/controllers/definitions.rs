@@ -10,11 +10,10 @@ use crate::{
     activity::{Cluster, Definition},
     api::{
         self, Invalid, Kind, Owner, ServiceId,
-        cluster::{ClusterSpec, ClusterStatus, SparkCluster, State},
+        cluster::{ClusterSpec, ClusterStatus, SparkCluster},
         labels,
         pool::{PoolSpec, SparkPool},
         request::Verb,
-        time,
         window::Calendar,
     },
     k8s::{self, Change},
@@ -52,18 +51,16 @@ fn on_cluster(context: &Arc<Context>, change: Change<DynamicObject>) {
         return;
     }
     let status = ClusterStatus::deserialize(&object.data["status"]).unwrap_or_default();
-    // Whatever an awake cluster did before this operator started counts as recent.
-    let asleep = status.driver.is_none() && status.target.as_ref().is_some_and(|target| target.state != State::Running);
-    let last_activity = status.last_activity_time.filter(|_| asleep).unwrap_or_else(time::now);
-    let cluster = Cluster::new(&object.metadata, define_cluster(context, &pools, &object), last_activity);
+    let cluster = Cluster::new(&object.metadata, define_cluster(context, &pools, &object), status);
     clusters.remove(&id);
     clusters.insert(cluster.clone());
     let (retired, context) = (cluster.retired.clone(), context.clone());
     tokio::spawn(retired.clone().run_until_cancelled_owned(idle::run(cluster.clone(), context.sessions.clone())));
-    tokio::spawn(retired.run_until_cancelled_owned(cluster::run(context, cluster, status)));
+    tokio::spawn(retired.run_until_cancelled_owned(cluster::run(context, cluster)));
 }
 
 fn on_pool(context: &Arc<Context>, change: Change<DynamicObject>) {
+    context.listed_pools.note(&change);
     let mut pools = context.pools.lock();
     let object = change.into_living();
     let id = object.as_ref().map_or_else(Clone::clone, |object| ServiceId::of(&object.metadata));
@@ -125,7 +122,9 @@ fn define_pool(context: &Context, object: &DynamicObject) -> pool::Definition {
 }
 
 fn define_cluster(context: &Context, pools: &Pools, object: &DynamicObject) -> Definition {
-    let (spec, fault) = read_spec::<ClusterSpec>(&object.data["spec"]);
+    let (mut spec, fault) = read_spec::<ClusterSpec>(&object.data["spec"]);
+    let capped = context.defaults.bounds.cap(spec.idle_timeout);
+    spec.idle_timeout = capped.unwrap_or(spec.idle_timeout);
     let request = object.annotations().get(labels::REQUEST).cloned();
     let calendar = Calendar::new("spec.keepRunning", &spec.keep_running);
     let bad_request = request.as_ref().filter(|request| Verb::of(request).is_none() || request.len() > 253).map(|_| {
@@ -141,6 +140,7 @@ fn define_cluster(context: &Context, pools: &Pools, object: &DynamicObject) -> D
     Definition {
         generation: object.metadata.generation.unwrap_or_default(),
         request,
+        is_capped: capped.is_some(),
         spec,
         calendar: calendar.unwrap_or_default(),
         launch,

@@ -1,14 +1,15 @@
-//! The watch on executions. It starts declared ones, passes on cancellations, keeps what retention and jobs need to
-//! know, and finds the records that an earlier leader left open.
+//! The watch on executions. It starts declared ones, passes on cancellations, keeps their index, tells jobs of
+//! their runs, and finds the records that an earlier leader left open.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
+use std::{collections::BTreeMap, sync::Arc};
+
+use kube::{
+    ResourceExt,
+    api::{DynamicObject, Patch},
+    runtime::watcher::Config,
 };
-
-use kube::{ResourceExt, api::DynamicObject, runtime::watcher::Config};
 use parking_lot::Mutex;
-use serde::Deserialize;
+use serde_json::json;
 
 use super::{Context, retention, run};
 use crate::{
@@ -16,47 +17,37 @@ use crate::{
         Owner, ServiceId,
         execution::{Phase, SparkExecution},
         job::LastRun,
-        time::{self, Time},
+        time,
     },
     k8s::{self, Change},
-    records::{Record, RecordSettings, Recorder},
+    records::{Record, RecordSettings, Recorder, Summary},
 };
-
-/// All that is cached of a client's record.
-pub(super) struct Summary {
-    pub cluster: String,
-    /// `None` until it has ended.
-    pub ended: Option<Time>,
-}
-
-/// By namespace and name.
-pub(super) type Summaries = Arc<Mutex<HashMap<(String, String), Summary>>>;
 
 /// Resolves once every execution has been seen, with the unfinished records. The gateway must make none before that.
 pub async fn start(context: &Arc<Context>, recorder: Arc<Recorder>, settings: RecordSettings) -> Vec<Record> {
-    let (summaries, unfinished) = (Summaries::default(), Arc::new(Mutex::new(Some(BTreeMap::new()))));
-    let (own, cache, found, canceller) = (context.clone(), summaries.clone(), unfinished.clone(), recorder.clone());
+    let unfinished = Arc::new(Mutex::new(Some(BTreeMap::new())));
+    let (own, found, canceller) = (context.clone(), unfinished.clone(), recorder.clone());
     let on_change = move |change: Change<DynamicObject>| match change {
         Change::Deleted { namespace, name, .. } => {
             forget_run(&own, &ServiceId::new(&name, &namespace));
-            cache.lock().remove(&(namespace, name));
+            own.executions.remove(&namespace, &name);
         }
-        Change::Applied(object) if object.data["spec"]["observed"].is_null() => note_run(&own, &object),
-        Change::Applied(record) => {
-            let (key, spec) = ((record.namespace().unwrap_or_default(), record.name_any()), &record.data["spec"]);
-            if spec["cancel"] == true {
-                canceller.cancel(&key);
+        Change::Applied(object) => {
+            let (key, summary) = ((object.namespace().unwrap_or_default(), object.name_any()), Summary::of(&object));
+            if !summary.observed {
+                note_run(&own, &object, summary.phase);
+            } else {
+                if object.data["spec"]["cancel"] == true {
+                    canceller.cancel(&key);
+                }
+                if let Some(found) = &mut *found.lock() {
+                    match summary.ended {
+                        None => found.insert(key.clone(), object),
+                        Some(_) => found.remove(&key),
+                    };
+                }
             }
-            let ended = Time::deserialize(&record.data["status"]["endTime"]).unwrap_or_else(|_| created(&record));
-            let cluster = spec["clusterRef"]["name"].as_str().unwrap_or_default().into();
-            let summary = Summary { cluster, ended: phase(&record).is_final().then_some(ended) };
-            if let Some(found) = &mut *found.lock() {
-                match summary.ended {
-                    None => found.insert(key.clone(), record),
-                    Some(_) => found.remove(&key),
-                };
-            }
-            cache.lock().insert(key, summary);
+            own.executions.insert(key.0, key.1, summary);
         }
     };
     k8s::watch("SparkExecution", context.kube.untyped::<SparkExecution>(), Config::default(), on_change).await;
@@ -71,21 +62,13 @@ pub async fn start(context: &Arc<Context>, recorder: Arc<Recorder>, settings: Re
         context.kube.clone(),
         context.clusters.clone(),
         recorder,
-        summaries,
+        context.executions.clone(),
         settings.max_total,
     ));
     inherited
 }
 
-fn phase(execution: &DynamicObject) -> Phase {
-    Phase::deserialize(&execution.data["status"]["phase"]).unwrap_or(Phase::Pending)
-}
-
-fn created(execution: &DynamicObject) -> Time {
-    execution.metadata.creation_timestamp.as_ref().map_or_else(time::now, k8s::time_of)
-}
-
-fn note_run(context: &Arc<Context>, object: &DynamicObject) {
+fn note_run(context: &Arc<Context>, object: &DynamicObject, phase: Phase) {
     let id = ServiceId::of(&object.metadata);
     let known = context.run(&id).filter(|known| Some(&known.owner.uid) == object.metadata.uid.as_ref());
     if known.is_none() || object.metadata.deletion_timestamp.is_some() {
@@ -99,8 +82,15 @@ fn note_run(context: &Arc<Context>, object: &DynamicObject) {
     if object.data["spec"]["cancel"] == true {
         run.cancel.cancel();
     }
+    if phase.is_final() && object.data["status"]["observedGeneration"].as_i64() < object.metadata.generation {
+        // It was cancelled after its end. Until status answers that, GitOps tools take it to be under way.
+        let (kube, target) = (context.kube.clone(), run.owner.reference());
+        let answer = Patch::Merge(json!({"observedGeneration": object.metadata.generation}));
+        tokio::spawn(async move { kube.patch_status::<SparkExecution>(&target, answer).await });
+    }
     if let Some(job) = &run.job {
-        let summary = LastRun { name: id.name.clone(), time: created(object), phase: phase(object) };
+        let created = object.metadata.creation_timestamp.as_ref().map_or_else(time::now, k8s::time_of);
+        let summary = LastRun { name: id.name.clone(), time: created, phase };
         context.job_runs.lock().entry(job.clone()).or_default().insert(id.name.clone(), summary);
         context.stir_job(job);
     }

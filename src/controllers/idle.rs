@@ -25,8 +25,7 @@ pub fn judge(spec: &ClusterSpec, calendar: &Calendar, calls: Calls, deferred: Op
     let Some(timeout) = spec.effective_idle_timeout().filter(|_| !calls.sleep_asked) else { return Verdict::Rest };
     // A session can let go at any time, so its deferral is looked at once per timeout.
     let deferred = deferred.map(|until| until.min(now + timeout.0));
-    let deadline =
-        calendar.open_until(now).into_iter().chain(deferred).fold(calls.idle_since(now) + timeout.0, Time::max);
+    let deadline = spec.sleep_time(calendar, calls.idle_since(now), now).max(deferred).unwrap_or(now);
     if deadline <= now { Verdict::AskForSleep } else { Verdict::LookAgain(deadline) }
 }
 

@@ -2,7 +2,6 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
-use super::execution::Summaries;
 use crate::{
     activity::Clusters,
     api::{
@@ -13,7 +12,7 @@ use crate::{
     },
     k8s::Kube,
     metrics::OPERATOR,
-    records::Recorder,
+    records::{Index, Recorder},
 };
 
 const SWEEP_EVERY: Duration = Duration::from_secs(5);
@@ -25,15 +24,17 @@ pub(super) async fn run(
     kube: Kube,
     clusters: Arc<Clusters>,
     recorder: Arc<Recorder>,
-    summaries: Summaries,
+    executions: Arc<Index>,
     ceiling: usize,
 ) {
     loop {
         tokio::time::sleep(SWEEP_EVERY).await;
         let mut finished = Finished::new();
-        for ((namespace, name), summary) in &*summaries.lock() {
-            let records = finished.entry(ServiceId::new(&summary.cluster, namespace)).or_default();
-            records.extend(summary.ended.map(|ended| (ended, name.clone())));
+        for (namespace, summaries) in &*executions.read() {
+            for (name, summary) in summaries.iter().filter(|(_, summary)| summary.observed) {
+                let records = finished.entry(ServiceId::new(&*summary.cluster, namespace)).or_default();
+                records.extend(summary.ended.map(|ended| (ended, name.clone())));
+            }
         }
         let policy =
             |id: &ServiceId| clusters.get(id).map(|cluster| cluster.definition().spec.records).unwrap_or_default();

@@ -43,6 +43,18 @@ impl CallError {
     }
 }
 
+/// For a call that cannot have written.
+impl From<CallError> for Failure {
+    fn from(error: CallError) -> Self {
+        match error {
+            CallError::Spark(failure) => failure,
+            CallError::Transport(why) => {
+                (&Error::new(ErrorClass::DriverLost, format!("The driver went while this was running. {why}"))).into()
+            }
+        }
+    }
+}
+
 impl Driver {
     /// Starts a call with a client's own metadata, and the driver's token in place of any credential.
     pub async fn send(

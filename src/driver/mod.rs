@@ -4,6 +4,8 @@ mod channel;
 mod client;
 mod jobs;
 mod query;
+mod script;
+mod ui;
 mod warm;
 mod work;
 
@@ -17,6 +19,7 @@ pub use channel::{Body, Channel, SendError, body_of, handshake, tune_socket};
 pub use client::CallError;
 use http::HeaderValue;
 pub use query::{Query, Server, exchange};
+pub use script::Script;
 use tokio::sync::{Notify, watch};
 pub use work::Work;
 
@@ -78,6 +81,10 @@ impl Driver {
             health: watch::Sender::new(Health::Starting),
             doubted: Notify::new(),
         })
+    }
+
+    pub fn history_url(&self) -> Option<String> {
+        self.profile.history_url(&self.id)
     }
 
     pub fn health(&self) -> Health {

@@ -1,23 +1,10 @@
 //! Asks a driver's REST API what Spark is running, whether or not a client is attached.
 
-use std::{net::SocketAddr, time::Duration};
-
-use bytes::Bytes;
-use http::{Request, header};
-use http_body_util::{BodyExt, Empty, Limited};
-use hyper_util::rt::TokioIo;
-use serde::{
-    Deserialize,
-    de::{DeserializeOwned, IgnoredAny},
-};
-use tokio::net::TcpStream;
+use serde::{Deserialize, de::IgnoredAny};
 use tower::BoxError;
 
 use super::Driver;
-use crate::{api::time::Time, spark::UI_PORT};
-
-const TIMEOUT: Duration = Duration::from_secs(20);
-const MAX_BODY: usize = 32 << 20;
+use crate::api::time::Time;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Work {
@@ -60,29 +47,15 @@ impl Driver {
         })
     }
 
+    /// Spark's account of each live executor, and of the driver.
+    pub async fn executors(&self) -> Result<Vec<serde_json::Value>, BoxError> {
+        self.rest("executors").await
+    }
+
     /// When the first executor registered, if one has.
     pub async fn first_executor(&self) -> Result<Option<Time>, BoxError> {
         let executors: Vec<Executor> = self.rest("allexecutors").await?;
         let added = executors.iter().filter(|executor| executor.id != "driver");
         Ok(added.filter_map(|executor| executor.add_time.replace("GMT", "Z").parse().ok()).min())
-    }
-
-    pub(super) async fn rest<T: DeserializeOwned>(&self, path: &str) -> Result<T, BoxError> {
-        let address = SocketAddr::new(self.address, UI_PORT);
-        let request = Request::get(format!("/api/v1/applications/{}/{path}", self.id.id))
-            .header(header::HOST, address.to_string())
-            .header(header::AUTHORIZATION, &self.ui_token)
-            .body(Empty::<Bytes>::new())?;
-        let fetch = async {
-            let socket = TokioIo::new(TcpStream::connect(address).await?);
-            let (mut sender, connection) = hyper::client::conn::http1::handshake(socket).await?;
-            tokio::spawn(connection);
-            let response = sender.send_request(request).await?;
-            if !response.status().is_success() {
-                return Err(format!("{path} answered {}", response.status()).into());
-            }
-            Ok(serde_json::from_slice(&Limited::new(response.into_body(), MAX_BODY).collect().await?.to_bytes())?)
-        };
-        tokio::time::timeout(TIMEOUT, fetch).await?
     }
 }

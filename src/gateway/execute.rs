@@ -118,9 +118,7 @@ fn begin(call: &Call<'_>, session: InUse, id: String, plan: &Bytes, class: Class
 }
 
 fn record(call: &Call<'_>, session: &InUse, id: &str, plan: Plan<'_>, class: Class, tags: &[String]) -> Record {
-    let definition = call.cluster.definition();
-    let settings = definition.spec.records;
-    let route = call.cluster.gate(|gate| gate.route());
+    let settings = call.cluster.definition().spec.records;
     let query = Query {
         user: call.identity.name.clone(),
         origin: route::origin(&call.head.headers, call.request.client_type()),
@@ -130,10 +128,7 @@ fn record(call: &Call<'_>, session: &InUse, id: &str, plan: Plan<'_>, class: Cla
         writes: class == Class::Write,
         drawn: plan.is_drawn(),
         tags: tags.iter().take(MAX_TAGS).map(|tag| clip(tag, 256)).collect(),
-        namespace: match route {
-            Some(driver) => session.namespace(&driver.profile),
-            None => session.namespace(&definition.launch.as_ref().map(|launch| launch.profile()).unwrap_or_default()),
-        },
+        namespace: session.namespace(&call.cluster.profile()),
     };
     let opted_out = settings.allow_opt_out && route::opts_out(&call.head.headers);
     call.gateway.recorder.begin(&call.cluster, query, settings.enabled && !opted_out)
@@ -169,7 +164,7 @@ async fn send(
             return Err(cancelled());
         }
         (state.target, state.change) = (Some(target), change);
-        state.record.as_ref().inspect(|record| record.start());
+        state.record.as_ref().inspect(|record| record.start(&busy.driver));
         if operation.class == Class::Write {
             session.sent.lock().note_write(&operation.id);
         }

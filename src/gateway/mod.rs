@@ -22,12 +22,12 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use operations::Operations;
 pub use reply::Reply;
 use serde::Deserialize;
-use tokio::net::TcpStream;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
 use crate::{
-    access::{Access, ClientCertificate, Tls},
+    access::{Access, ClientCertificate},
     activity::{
         Clusters,
         limits::{Allowance, Limit},
@@ -100,14 +100,18 @@ impl Gateway {
         })
     }
 
-    /// Serves one client's connection to its end. `api` answers under `/api/`, so that the CLI needs only one address.
-    pub async fn serve(self: Arc<Self>, tls: Tls, socket: TcpStream, api: axum::Router) -> Result<(), tower::BoxError> {
-        let (stream, certificate) = tls.accept(socket).await?;
+    /// Serves one client's connection to its end. `web` answers what is not gRPC, so the CLI needs only one address.
+    pub async fn serve(
+        self: Arc<Self>,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        certificate: Option<ClientCertificate>,
+        web: axum::Router,
+    ) -> Result<(), tower::BoxError> {
         let admitted = CancellationToken::new();
         let service = service_fn(|mut request: http::Request<Incoming>| {
-            if request.uri().path().starts_with("/api/") {
+            if ["/api/", "/console/", "/spark-ui/"].iter().any(|prefix| request.uri().path().starts_with(prefix)) {
                 request.extensions_mut().insert(certificate.clone());
-                return ask(api.clone(), request, admitted.clone()).boxed();
+                return ask(web.clone(), request, admitted.clone()).boxed();
             }
             let (reply, response) = Reply::new();
             tokio::spawn(self.clone().answer(request, certificate.clone(), reply, admitted.clone()));
@@ -152,12 +156,13 @@ impl Gateway {
 }
 
 async fn ask(
-    api: axum::Router,
+    web: axum::Router,
     request: http::Request<Incoming>,
     admitted: CancellationToken,
 ) -> Result<http::Response<Body>, Infallible> {
-    let response = api.oneshot(request).await?;
-    if response.status().is_success() {
+    let is_public = request.uri().path().starts_with("/console/");
+    let response = web.oneshot(request).await?;
+    if response.status().is_success() && !is_public {
         admitted.cancel();
     }
     Ok(response.map(|body| body.map_err(axum::Error::into_inner).boxed_unsync()))

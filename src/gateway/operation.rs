@@ -100,7 +100,7 @@ impl Operation {
             state.made = response.made().map(String::from).or(state.made.take());
             state.progress = response.progress().unwrap_or(state.progress);
             if let Some(record) = &state.record {
-                self.inherited.then(|| record.start());
+                state.target.iter().filter(|_| self.inherited).for_each(|target| record.start(&target.driver));
                 response.rows_so_far().inspect(|rows| record.set_rows(*rows));
                 response.progress().inspect(|progress| record.set_progress(*progress));
             }

@@ -2,6 +2,7 @@
 
 mod fence;
 mod lease;
+mod listing;
 mod pod;
 mod pods;
 mod watch;
@@ -20,6 +21,7 @@ use kube::{
     runtime::events::{Event, EventType, Recorder},
 };
 pub use lease::{Election, Leader, Replica};
+pub use listing::Listing;
 pub use pod::{PodState, PodView, amount, time_of};
 pub use pods::{Group, Pods};
 use serde::{Serialize, de::DeserializeOwned};

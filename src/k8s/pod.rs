@@ -69,7 +69,9 @@ impl PodView {
     pub fn of(pod: &Pod) -> Self {
         let (spec, status) = (pod.spec.clone().unwrap_or_default(), pod.status.clone().unwrap_or_default());
         let sizes = spec.containers.iter().filter_map(|container| container.resources.as_ref()?.requests.as_ref());
-        let size = sizes.map(|size| Usage { cores: amount(size.get("cpu")), bytes: amount(size.get("memory")) }).sum();
+        let size = sizes
+            .map(|size| Usage { cores: amount(size.get("cpu")), bytes: amount(size.get("memory")), saved_cores: 0.0 })
+            .sum();
         let limit = spec.containers.iter().find(|container| container.name == CONTAINER);
         let limit = limit.and_then(|container| container.resources.as_ref()?.limits.as_ref()?.get("memory"));
         let spark = status.container_statuses.iter().flatten().find(|container| container.name == CONTAINER);

@@ -32,7 +32,7 @@ struct Families {
     queue_seconds: HistogramVec,
     run_seconds: HistogramVec,
     dropped_records: CounterVec,
-    held: [CounterVec; 2],
+    held: [CounterVec; 3],
 }
 
 static FAMILIES: LazyLock<Families> = LazyLock::new(|| {
@@ -80,6 +80,7 @@ static FAMILIES: LazyLock<Families> = LazyLock::new(|| {
         held: [
             counter("rekindle_cluster_core_seconds_total", "CPU that the cluster's pods held.", &[]),
             counter("rekindle_cluster_memory_byte_seconds_total", "Memory that the cluster's pods held.", &[]),
+            counter("rekindle_cluster_saved_core_seconds_total", "CPU that it would have held, had it not slept.", &[]),
         ],
     }
 });

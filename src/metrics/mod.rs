@@ -3,6 +3,7 @@
 mod cluster;
 mod pool;
 mod series;
+mod spark;
 
 use std::sync::LazyLock;
 
@@ -13,6 +14,8 @@ use prometheus::{
     register_int_gauge,
 };
 pub use series::Usage;
+
+use crate::api::ServiceId;
 
 /// The series that describe the operator itself.
 pub struct Operator {
@@ -53,8 +56,10 @@ pub static OPERATOR: LazyLock<Operator> = LazyLock::new(|| {
     }
 });
 
-/// Every series, in Prometheus's text format.
-pub fn render() -> String {
+/// Every series, with those of these clusters' executors, in Prometheus's text format.
+pub fn render(executors: &[(ServiceId, Vec<serde_json::Value>)]) -> String {
     LazyLock::force(&OPERATOR);
-    TextEncoder::new().encode_to_string(&prometheus::gather()).unwrap_or_default()
+    let mut families = prometheus::gather();
+    families.extend(spark::families(executors).expect("names are valid and distinct"));
+    TextEncoder::new().encode_to_string(&families).unwrap_or_default()
 }

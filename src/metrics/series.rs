@@ -15,11 +15,13 @@ use crate::api::ServiceId;
 pub struct Usage {
     pub cores: f64,
     pub bytes: f64,
+    /// What pods that are not there would request.
+    pub saved_cores: f64,
 }
 
 impl std::iter::Sum for Usage {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        all.fold(Self::default(), |sum, one| Self { cores: sum.cores + one.cores, bytes: sum.bytes + one.bytes })
+        all.fold(Self::default(), |sum, one| Self { cores: sum.cores + one.cores, bytes: sum.bytes + one.bytes, ..sum })
     }
 }
 
@@ -61,15 +63,17 @@ impl Series {
         }
     }
 
-    /// Adds what has been held since the last call to these counters of cores and of memory.
-    pub fn meter(&self, [cores, memory]: &'static [CounterVec; 2], next: Option<Usage>) {
+    /// Adds what has been held since the last call to these counters: of cores, of memory, and of saved cores if
+    /// there is a third.
+    pub fn meter(&self, counters: &'static [CounterVec], next: Option<Usage>) {
         let (usage, since) = {
             let usage = &mut *self.usage.lock();
             std::mem::replace(usage, (next.unwrap_or(usage.0), Instant::now()))
         };
         let seconds = since.elapsed().as_secs_f64();
-        self.with(cores, &[], |counter| counter.inc_by(usage.cores * seconds));
-        self.with(memory, &[], |counter| counter.inc_by(usage.bytes * seconds));
+        for (family, rate) in counters.iter().zip([usage.cores, usage.bytes, usage.saved_cores]) {
+            self.with(family, &[], |counter| counter.inc_by(rate * seconds));
+        }
     }
 
     /// Removes every series, for good.

@@ -1,112 +1,113 @@
-//! What Kubernetes cannot serve of an execution: its live progress, its log and the preview of its result.
+//! The HTTP API of one execution, and the metrics. These need the controllers, which the console may not import.
 
 use std::sync::Arc;
 
 use axum::{
-    Extension, Json, Router,
+    Json, Router,
     body::Body,
-    extract::{Path, RawQuery, State},
-    http::{HeaderMap, StatusCode},
+    extract::{FromRequestParts, RawQuery, State},
+    http::StatusCode,
     response::{IntoResponse, Response},
-    routing::get,
+    routing::{get, post},
 };
 use futures::{AsyncBufReadExt, StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::LogParams;
+use serde_json::{Value, json};
 
+use super::scrape::{self, MetricSettings};
 use crate::{
-    access::{Access, ClientCertificate, Credential, Right},
+    access::Right,
     api::{Kind, Owner, ServiceId, execution::SparkExecution, progress::Job},
-    connect::{Error, ErrorClass, table::Table},
+    connect::table::Table,
+    console::{self, Caller, Refusal},
     controllers::{Context, run},
     spark::{CONTAINER, mask::Masker},
 };
 
-#[derive(Clone)]
-pub struct Api {
-    pub access: Arc<Access>,
-    pub context: Arc<Context>,
-}
-
-pub struct Refusal(StatusCode, String);
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        let status = match error.class {
-            ErrorClass::Unauthenticated => StatusCode::UNAUTHORIZED,
-            ErrorClass::Forbidden => StatusCode::FORBIDDEN,
-            _ => StatusCode::SERVICE_UNAVAILABLE,
-        };
-        Self(status, error.message)
-    }
-}
-
-impl From<kube::Error> for Refusal {
-    fn from(error: kube::Error) -> Self {
-        Self(StatusCode::SERVICE_UNAVAILABLE, format!("Kubernetes cannot be asked just now: {error}"))
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        (self.0, self.1 + "\n").into_response()
-    }
-}
+type Shared = State<Arc<Context>>;
 
 /// An execution that the caller may read.
 struct Readable {
     execution: SparkExecution,
     owner: Owner,
-    credential: Credential,
+    caller: Caller,
 }
 
-impl axum::extract::FromRequestParts<Api> for Readable {
+impl FromRequestParts<Arc<Context>> for Readable {
     type Rejection = Refusal;
 
-    async fn from_request_parts(parts: &mut http::request::Parts, api: &Api) -> Result<Self, Refusal> {
-        let missing = |why: String| Refusal(StatusCode::NOT_FOUND, why);
-        let path = Path::<(String, String)>::from_request_parts(parts, api).await;
-        let Path((namespace, name)) = path.map_err(|error| missing(error.body_text()))?;
-        let certificate = parts.extensions.get::<Option<ClientCertificate>>().cloned().flatten();
-        let (credential, id) = (Credential::of(&parts.headers, certificate.as_ref())?, ServiceId::new(name, namespace));
-        api.access.check(&credential, Right::ReadExecution(id.clone())).await?;
+    async fn from_request_parts(parts: &mut http::request::Parts, context: &Arc<Context>) -> Result<Self, Refusal> {
+        let caller = Caller::from_request_parts(parts, context).await?;
+        caller.needs(Right::Get(Kind::SparkExecution, caller.object.clone())).await?;
+        let ServiceId { name, namespace } = &caller.object;
         let is_name = |text: &str| text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
-        let found = match is_name(&id.namespace) && is_name(&id.name) {
-            true => api.context.kube.get::<SparkExecution>(&id.namespace, &id.name).await?,
+        let found = match is_name(namespace) && is_name(name) {
+            true => context.kube.get::<SparkExecution>(namespace, name).await?,
             false => None,
         };
-        let execution =
-            found.ok_or_else(|| missing(format!("There is no SparkExecution {} in {}.", id.name, id.namespace)))?;
-        Ok(Self { owner: Owner::new(Kind::SparkExecution, &execution.metadata), execution, credential })
+        let missing = || Refusal(StatusCode::NOT_FOUND, format!("There is no SparkExecution {name} in {namespace}."));
+        let execution = found.ok_or_else(missing)?;
+        Ok(Self { owner: Owner::new(Kind::SparkExecution, &execution.metadata), execution, caller })
     }
 }
 
-pub fn router(api: Api) -> Router {
-    let execution = Router::new().route("/jobs", get(jobs)).route("/result", get(result)).route("/log", get(log));
+impl Readable {
+    /// People may interrupt their own queries through their client, so they may here.
+    fn right_to_cancel(&self) -> Right {
+        let (spec, id) = (&self.execution.spec, &self.owner.id);
+        let is_own = spec.observed.is_some() && spec.started_by.as_ref() == Some(&self.caller.identity.name);
+        match spec.cluster().filter(|_| is_own) {
+            Some(cluster) => Right::Connect(ServiceId::new(cluster, &id.namespace)),
+            None => Right::Patch(Kind::SparkExecution, id.clone()),
+        }
+    }
+}
+
+pub fn router(context: Arc<Context>, settings: MetricSettings) -> Router {
+    let metrics = async move |State(context): Shared, caller: Caller| {
+        caller.needs(Right::ReadMetrics).await?;
+        Ok::<_, Refusal>(scrape::answer(Some(&context), settings).await)
+    };
+    let execution = Router::new()
+        .route("/", get(show))
+        .route("/cancel", post(cancel))
+        .route("/jobs", get(jobs))
+        .route("/result", get(result))
+        .route("/preview", get(preview))
+        .route("/log", get(log));
     Router::new()
         .nest("/api/v1/namespaces/{namespace}/executions/{name}", execution)
         .route("/metrics", get(metrics))
-        .with_state(api)
+        .with_state(context)
 }
 
-async fn metrics(
-    State(api): State<Api>,
-    Extension(certificate): Extension<Option<ClientCertificate>>,
-    headers: HeaderMap,
-) -> Result<Response, Refusal> {
-    let anonymous = |_| Refusal(StatusCode::UNAUTHORIZED, "Send a Kubernetes token as Authorization: Bearer.".into());
-    api.access.check(&Credential::of(&headers, certificate.as_ref()).map_err(anonymous)?, Right::ReadMetrics).await?;
-    Ok(super::web::render(Some(&api.context)))
+async fn show(readable: Readable) -> Result<Json<Value>, Refusal> {
+    let may_cancel = readable.caller.may(readable.right_to_cancel()).await?;
+    let SparkExecution { mut spec, status, .. } = readable.execution;
+    spec.application.iter_mut().for_each(|application| application.content = None);
+    spec.runtime = None;
+    Ok(Json(json!({"spec": spec, "status": status, "mayCancel": may_cancel})))
+}
+
+async fn cancel(State(context): Shared, readable: Readable) -> Result<StatusCode, Refusal> {
+    readable.caller.needs(readable.right_to_cancel()).await?;
+    let Owner { id, uid, .. } = readable.owner;
+    if !readable.execution.status.is_some_and(|status| status.has_ended()) {
+        tracing::info!(execution = %id, user = readable.caller.identity.name, "cancelled in the console");
+        let patch = json!({"metadata": {"uid": uid}, "spec": {"cancel": true}});
+        context.kube.merge::<SparkExecution>(&id.namespace, &id.name, patch).await?;
+    }
+    Ok(StatusCode::ACCEPTED)
 }
 
 /// `null` if its driver is gone or does not say. It never wakes a cluster.
-async fn jobs(State(api): State<Api>, Readable { execution, owner, .. }: Readable) -> Json<Option<Vec<Job>>> {
+async fn jobs(State(context): Shared, Readable { execution, owner, .. }: Readable) -> Json<Option<Vec<Job>>> {
     let (spec, status) = (&execution.spec, execution.status.unwrap_or_default());
     let (driver, id) = if spec.application.is_some() {
-        (api.context.run(&owner.id).and_then(|run| run.driver.lock().clone()), None)
+        (context.run(&owner.id).and_then(|run| run.driver.lock().clone()), None)
     } else {
-        let cluster =
-            spec.cluster().and_then(|name| api.context.clusters.get(&ServiceId::new(name, &owner.id.namespace)));
+        let cluster = spec.cluster().and_then(|name| context.clusters.get(&ServiceId::new(name, &owner.id.namespace)));
         let session = run::session_id(&owner.uid, status.attempt.map_or(1, |attempt| attempt.number));
         (cluster.and_then(|cluster| cluster.gate(|gate| gate.route())), Some(status.operation_id.unwrap_or(session)))
     };
@@ -115,23 +116,28 @@ async fn jobs(State(api): State<Api>, Readable { execution, owner, .. }: Readabl
 }
 
 async fn result(
-    State(api): State<Api>,
-    Readable { execution, owner, credential }: Readable,
+    State(context): Shared,
+    Readable { execution, owner, caller }: Readable,
 ) -> Result<Json<Option<Table>>, Refusal> {
     let Some(cluster) = execution.spec.cluster() else { return Ok(Json(None)) };
-    api.access.check(&credential, Right::Connect(ServiceId::new(cluster, &owner.id.namespace))).await?;
-    Ok(Json(run::preview::read(&api.context.kube, &owner).await?))
+    caller.needs(Right::Connect(ServiceId::new(cluster, &owner.id.namespace))).await?;
+    Ok(Json(run::preview::read(&context.kube, &owner).await?))
+}
+
+/// The same, as the console shows a result.
+async fn preview(context: Shared, readable: Readable) -> Result<Json<Option<Value>>, Refusal> {
+    Ok(Json(result(context, readable).await?.as_ref().map(console::shown)))
 }
 
 /// An application's log while its pod is there, and after that the end that status keeps.
 async fn log(
-    State(api): State<Api>,
+    State(context): Shared,
     RawQuery(query): RawQuery,
     Readable { execution, owner, .. }: Readable,
 ) -> Response {
     let status = execution.status.unwrap_or_default();
     let pod = status.attempt.as_ref().and_then(|attempt| attempt.driver.clone());
-    let masker = api.context.run(&owner.id).map(|run| run.masker.lock().clone());
+    let masker = context.run(&owner.id).map(|run| run.masker.lock().clone());
     if let Some((pod, mut masker)) =
         pod.zip(masker).filter(|_| execution.spec.application.is_some() && !status.has_ended())
     {
@@ -140,7 +146,7 @@ async fn log(
             follow: query.as_deref() == Some("follow"),
             ..LogParams::default()
         };
-        if let Ok(log) = api.context.kube.api::<Pod>(&owner.id.namespace).log_stream(&pod, &params).await {
+        if let Ok(log) = context.kube.api::<Pod>(&owner.id.namespace).log_stream(&pod, &params).await {
             return Body::from_stream(lines(log).map_ok(move |line| Masker::mask(&mut masker, &line))).into_response();
         }
     }

@@ -64,7 +64,7 @@ async fn serve(mut socket: TcpStream, mut destination: watch::Receiver<Destinati
     while held.elapsed() < HOLD_FOR {
         let current = destination.borrow_and_update().clone();
         match current {
-            Destination::Here(term) => return term.serve(port, socket).await,
+            Destination::Here(term) => return Box::pin(term.serve(port, socket)).await,
             Destination::There(leader) => {
                 if let Ok(Ok(mut onward)) =
                     tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect((leader, port))).await

@@ -2,6 +2,7 @@
 
 mod api;
 mod front;
+mod scrape;
 mod settings;
 mod term;
 mod web;
@@ -46,7 +47,7 @@ pub async fn run(Arguments { settings, replica }: Arguments, stop: impl Future<O
     let kube = Kube::new(config.try_into()?, &settings.watch_namespaces);
 
     let destination = watch::Sender::<Destination>::default();
-    let health = web::plain(destination.subscribe(), settings.public_metrics);
+    let health = web::plain(destination.subscribe(), settings.metrics);
     tokio::spawn(axum::serve(front::listen(HEALTH_PORT).await?, health).into_future());
     for (port, most) in [(CONNECT_PORT, settings.limits.connections), (HTTPS_PORT, HTTPS_CONNECTIONS)] {
         tokio::spawn(front::accept(front::listen(port).await?, most, destination.subscribe()));

@@ -5,9 +5,11 @@ use std::path::Path;
 use anyhow::Context;
 use serde::Deserialize;
 
+use super::scrape::MetricSettings;
 use crate::{
     access::TlsSettings,
     api::{self, runtime::Runtime},
+    console::ConsoleSettings,
     gateway::Limits,
     records::RecordSettings,
     sessions::SessionSettings,
@@ -22,11 +24,11 @@ pub struct Settings {
     pub watch_namespaces: Vec<String>,
     pub defaults: Defaults,
     pub tls: TlsSettings,
+    pub console: ConsoleSettings,
     pub limits: Limits,
     pub records: RecordSettings,
     pub sessions: SessionSettings,
-    /// Whether `/metrics` is also served without TLS, to anyone.
-    pub public_metrics: bool,
+    pub metrics: MetricSettings,
 }
 
 impl Settings {

@@ -2,16 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures::future::BoxFuture;
+use axum::{Extension, middleware};
 use tokio::{net::TcpStream, time::timeout};
 
-use super::{
-    api::{self, Api},
-    settings::Settings,
-    web,
-};
+use super::{api, settings::Settings, web};
 use crate::{
     access::{Access, Publisher, Tls},
+    connect::frame,
+    console::{self, Console},
     controllers::{self, Context},
     gateway::Gateway,
     k8s::{Kube, Replica},
@@ -49,21 +47,37 @@ impl Term {
         let stirred = context.clone();
         let (unfinished, tls, ()) = tokio::join!(
             definitions,
-            Tls::start(kube.clone(), settings.tls, Publisher::new(kube.clone(), settings.release, replica)),
+            Tls::start(kube.clone(), settings.tls, Publisher::new(kube.clone(), settings.release.clone(), replica)),
             context.pods.clone().watch(&kube, move |owner| stirred.stir(owner)),
         );
         let access = Arc::new(access);
-        let web = api::router(Api { access: access.clone(), context: context.clone() });
-        let gateway = Gateway::new(access, clusters, sessions, recorder.clone(), settings.limits);
+        let gateway = Gateway::new(access.clone(), clusters.clone(), sessions, recorder.clone(), settings.limits);
+        let dialled = gateway.clone();
+        let console = Console {
+            settings: settings.console,
+            release: settings.release,
+            clusters,
+            executions: context.executions.clone(),
+            pools: context.listed_pools.clone(),
+            jobs: context.listed_jobs.clone(),
+            dial: Box::new(move |certificate| {
+                let (near, far) = tokio::io::duplex(frame::BATCH);
+                tokio::spawn(dialled.clone().serve(far, certificate, axum::Router::new()));
+                near
+            }),
+        };
+        let web = api::router(context.clone(), settings.metrics).merge(console.router());
+        let web = web.layer(Extension(access)).layer(middleware::from_fn(console::guard));
         gateway.inherit(unfinished);
         context.synced.cancel();
         Arc::new(Self { web, context, recorder, gateway, tls })
     }
 
-    pub fn serve(&self, port: u16, socket: TcpStream) -> BoxFuture<'static, Result<(), tower::BoxError>> {
+    pub async fn serve(&self, port: u16, socket: TcpStream) -> Result<(), tower::BoxError> {
+        let (stream, certificate) = self.tls.accept(socket).await?;
         match port {
-            CONNECT_PORT => Box::pin(self.gateway.clone().serve(self.tls.clone(), socket, self.web.clone())),
-            _ => Box::pin(web::serve_guarded(self.web.clone(), self.tls.clone(), socket)),
+            CONNECT_PORT => self.gateway.clone().serve(stream, certificate, self.web.clone()).await,
+            _ => web::serve(self.web.clone().layer(Extension(certificate)), stream).await,
         }
     }
 

@@ -1,28 +1,21 @@
-//! Health checks and metrics.
+//! The two HTTP ports.
 
-use axum::{
-    Extension, Router,
-    http::{StatusCode, header},
-    response::{IntoResponse, Response},
-    routing::get,
-};
+use axum::{Router, http::StatusCode, response::IntoResponse, routing::get};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
     server::conn::auto,
     service::TowerToHyperService,
 };
 use tokio::{net::TcpStream, sync::watch};
+use tokio_rustls::server::TlsStream;
 
-use super::front::Destination;
-use crate::{access::Tls, controllers::Context, metrics};
-
-pub fn render(context: Option<&Context>) -> Response {
-    context.inspect(|context| context.sample());
-    ([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], metrics::render()).into_response()
-}
+use super::{
+    front::Destination,
+    scrape::{self, MetricSettings},
+};
 
 /// What is served in the clear, to anyone.
-pub fn plain(destination: watch::Receiver<Destination>, public_metrics: bool) -> Router {
+pub fn plain(destination: watch::Receiver<Destination>, settings: MetricSettings) -> Router {
     let serving = destination.clone();
     let readyz = async move || match *serving.borrow() {
         Destination::Nowhere => (
@@ -31,21 +24,22 @@ pub fn plain(destination: watch::Receiver<Destination>, public_metrics: bool) ->
         ),
         _ => (StatusCode::OK, "ok\n"),
     };
-    let metrics = async move || match &*destination.borrow() {
-        _ if !public_metrics => {
-            let hint = "Metrics name every cluster, so they are on the https port, for those whom Kubernetes lets get \
-                        /metrics. The Helm value metrics.public serves them here to anyone.\n";
-            (StatusCode::FORBIDDEN, hint).into_response()
+    let metrics = async move || {
+        let current = destination.borrow().clone();
+        match current {
+            _ if !settings.public => {
+                let hint = "Metrics name every cluster, so they are on the https port, for those whom Kubernetes lets get \
+                /metrics. The Helm value metrics.public serves them here to anyone.\n";
+                (StatusCode::FORBIDDEN, hint).into_response()
+            }
+            Destination::Here(term) => scrape::answer(Some(&term.context), settings).await,
+            _ => scrape::answer(None, settings).await,
         }
-        Destination::Here(term) => render(Some(&term.context)),
-        _ => render(None),
     };
     Router::new().route("/healthz", get(async || "ok\n")).route("/readyz", get(readyz)).route("/metrics", get(metrics))
 }
 
-/// Serves what only those whom Kubernetes allows may have.
-pub async fn serve_guarded(router: Router, tls: Tls, socket: TcpStream) -> Result<(), tower::BoxError> {
-    let (stream, certificate) = tls.accept(socket).await?;
-    let service = TowerToHyperService::new(router.layer(Extension(certificate)));
+pub async fn serve(router: Router, stream: TlsStream<TcpStream>) -> Result<(), tower::BoxError> {
+    let service = TowerToHyperService::new(router);
     auto::Builder::new(TokioExecutor::new()).serve_connection(TokioIo::new(stream), service).await
 }

@@ -1,11 +1,13 @@
 //! The one writer of the records of clients' queries. Recording never makes a query wait: it only fills a queue.
 
+mod index;
 mod queue;
 mod record;
 mod writer;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+pub use index::{Index, Summaries, Summary};
 use parking_lot::Mutex;
 use queue::Queue;
 use record::Entry;

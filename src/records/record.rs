@@ -17,6 +17,7 @@ use crate::{
         time::{self, Time},
     },
     connect::{Error, ErrorClass},
+    driver::Driver,
     spark::{Namespace, mask::Masker},
 };
 
@@ -133,7 +134,7 @@ impl Entry {
             writes: observed.writes,
             drawn: observed.drawn,
             tags: observed.tags,
-            namespace: cluster.definition().launch.as_ref().map(|it| it.profile()).unwrap_or_default().namespace(),
+            namespace: cluster.profile().namespace(),
         };
         let stored = Some((status.clone(), time::now())).into();
         status.phase.get_or_insert(Phase::Pending);
@@ -238,8 +239,10 @@ impl Record {
     }
 
     /// The query has reached the driver.
-    pub fn start(&self) {
-        self.entry.status.lock().start(time::now());
+    pub fn start(&self, driver: &Driver) {
+        let mut status = self.entry.status.lock();
+        status.start(time::now());
+        status.history_url = driver.history_url();
     }
 
     pub fn set_rows(&self, rows: u64) {

@@ -69,7 +69,7 @@ impl Launch {
             if !uri.starts_with("thrift://") {
                 return Err(Invalid::new("hive.uri", "must be such as thrift://metastore:9083"));
             }
-            self.use_warehouse(warehouse).map_err(|invalid| invalid.under("hive"))?;
+            self.use_storage("warehouse", warehouse).map_err(|invalid| invalid.under("hive"))?;
             self.suggest("spark.sql.catalogImplementation", "hive");
             self.suggest("spark.hadoop.hive.metastore.uris", uri);
             self.suggest("spark.sql.warehouse.dir", warehouse);
@@ -94,18 +94,6 @@ impl Launch {
                     format!("set a release that is built for Spark {spark}, or use Spark {}", versions.join(" or "));
                 Err(Invalid::new("version", problem))
             }
-        }
-    }
-
-    /// Adds the connector that a warehouse's URL needs, and refuses one that would go with its pod.
-    fn use_warehouse(&mut self, url: &str) -> Result<(), Invalid> {
-        self.connectors.extend(connectors::of_url(url));
-        match self.profile().is_pod_local(url) {
-            true => Err(Invalid::new(
-                "warehouse",
-                "is on a pod's own disk, which is lost in sleep; use object storage or a volume",
-            )),
-            false => Ok(()),
         }
     }
 
@@ -155,7 +143,7 @@ impl Launch {
             }
             (_, _, None) => return Err(needed("warehouse")),
             (_, _, Some(_)) if store == Some(Connector::S3) => {}
-            (_, _, Some(url)) => self.use_warehouse(url)?,
+            (_, _, Some(url)) => self.use_storage("warehouse", url)?,
         }
         // Iceberg's own S3 client is a tenth of the size of Hadoop's, but the two bundles cannot share a classpath.
         let on_aws =

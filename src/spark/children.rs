@@ -28,6 +28,15 @@ pub struct Installation {
     pub network_policies: bool,
 }
 
+impl Installation {
+    /// What the CLI must be told to find it.
+    pub fn cli_options(&self) -> String {
+        let options = [("namespace", &self.namespace, "rekindle-system"), ("name", &self.name, "rekindle")];
+        let unusual = options.into_iter().filter(|(_, value, usual)| value != usual);
+        unusual.map(|(option, value, _)| format!(" --operator-{option} {value}")).collect()
+    }
+}
+
 /// The secrets that close one driver to all but the gateway and its own executors.
 #[derive(Clone)]
 pub struct Credentials {

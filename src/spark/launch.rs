@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::api::core::v1::EnvVar;
 use serde::Deserialize;
 
-use super::{DEFAULT_ACCOUNT, Version, application::Program, conf, template::Template};
+use super::{DEFAULT_ACCOUNT, Version, application::Program, bounds::Bounds, conf, template::Template};
 use crate::api::{
     self, Invalid,
     catalog::Connector,
@@ -22,6 +22,8 @@ pub struct Defaults {
     pub max_executors: u32,
     /// The limit on declared runs for a cluster that sets none, and for the applications of a namespace that name none.
     pub max_concurrent_runs: usize,
+    #[serde(default)]
+    pub bounds: Bounds,
 }
 
 /// A runtime that is complete and can work.
@@ -48,6 +50,7 @@ pub struct Launch {
     pub(super) folders: Vec<String>,
     /// Iceberg's AWS package, if a catalog needs that and the s3 connector does not turn out to bring the same.
     pub(super) aws_bundle: Option<String>,
+    pub(super) history_server: Option<String>,
     /// Of the user's own runtime, so that a changed default restarts nothing.
     pub digest: String,
     /// That runtime itself.
@@ -115,6 +118,7 @@ impl Launch {
             jar_cache: None,
             folders: Vec::new(),
             aws_bundle: None,
+            history_server: None,
             dependencies,
             digest: own.digest(),
             own: own.clone(),
@@ -122,8 +126,9 @@ impl Launch {
         };
         launch.jar_cache = launch.dependencies.cache_claim_name.clone().map(|claim| launch.mount_claim(&claim, false));
         launch.add_catalogs(&runtime.catalogs.unwrap_or_default())?;
+        launch.add_event_log(&runtime.event_log.unwrap_or_default()).map_err(|invalid| invalid.under("eventLog"))?;
         launch.add_connectors();
-        Ok(launch)
+        defaults.bounds.check(&launch).map(|()| launch)
     }
 
     /// A standby may wait for days, and Spark would give back idle executors after a minute.
@@ -148,6 +153,11 @@ impl Launch {
         if !list.split(',').any(|known| known.trim() == item) {
             *list = format!("{list},{item}").trim_start_matches(',').into();
         }
+    }
+
+    /// The cores that it holds while it is awake with nothing to do.
+    pub fn idle_cores(&self) -> f64 {
+        (f64::from(self.driver.cores.0) + f64::from(self.scale.min) * f64::from(self.executor.cores.0)) / 1000.0
     }
 
     /// Whether Spark runs in the driver alone.

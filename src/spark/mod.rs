@@ -1,10 +1,12 @@
 //! What Rekindle knows about Spark itself: sizes, conf, pods and statement classes. No I/O.
 
 mod application;
+mod bounds;
 mod catalogs;
 mod children;
 mod conf;
 mod connectors;
+mod event_log;
 mod launch;
 pub mod maintenance;
 pub mod mask;

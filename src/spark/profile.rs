@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, path::Path};
 use k8s_openapi::api::core::v1::Secret;
 use serde::{Deserialize, Serialize};
 
-use super::{Launch, sql::Target, template::Template};
+use super::{DriverId, Launch, sql::Target, template::Template};
 
 const SESSION_CATALOG: &str = "spark_catalog";
 /// These wrap Spark's own catalog, and last only if it does.
@@ -31,6 +31,8 @@ pub struct Profile {
     has_remote_default_fs: bool,
     /// Where the driver and the executors alike mount a volume that outlasts them.
     volumes: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    history_server: Option<String>,
 }
 
 impl Launch {
@@ -46,6 +48,7 @@ impl Launch {
         Profile {
             default_catalog: conf("spark.sql.defaultCatalog").map(String::from),
             catalogs: self.conf_keys().filter_map(|key| Profile::catalog_of(key)).map(String::from).collect(),
+            history_server: self.history_server.clone(),
             has_metastore: custom || hive,
             has_remote_default_fs: conf("spark.hadoop.fs.defaultFS").is_some_and(|url| !url.starts_with("file:")),
             volumes: lasting_mounts(&self.driver.template)
@@ -81,6 +84,14 @@ impl Profile {
     /// The catalog that a property defines, if it defines one.
     pub fn catalog_of(key: &str) -> Option<&str> {
         key.strip_prefix("spark.sql.catalog.").filter(|name| !name.contains('.') && *name != SESSION_CATALOG)
+    }
+
+    pub fn catalogs(&self) -> impl Iterator<Item = &str> {
+        self.catalogs.iter().map(String::as_str).chain([SESSION_CATALOG])
+    }
+
+    pub fn history_url(&self, driver: &DriverId) -> Option<String> {
+        Some(format!("{}/history/{}/jobs/", self.history_server.as_ref()?, driver.id))
     }
 
     /// Where a new session starts.

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import release
+from harness import browser, release
 from harness.team import Team
 
 
@@ -31,3 +31,9 @@ def background():
     pool = ThreadPoolExecutor(64)
     yield pool.submit
     pool.shutdown(wait=False)
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    with browser.chromium() as launched:
+        yield launched

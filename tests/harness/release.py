@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import httpx
+import yaml
 
 from . import kube
 from .kube import ROOT, Json, eventually
@@ -19,6 +20,8 @@ from .kube import ROOT, Json, eventually
 NAMESPACE = "rekindle-system"
 HOST = f"rekindle.{NAMESPACE}.svc.cluster.local"
 GATEWAY = f"{HOST}:15002"
+CHART = ROOT / "charts/rekindle"
+HELM_3 = Path(os.environ["SANDBOX_HOME"], "helm-3/bin/helm")
 
 
 def binary() -> Path:
@@ -119,6 +122,12 @@ def restart(graceful: bool = True) -> None:
         kube.kill(old)
     kube.delete(NAMESPACE, "pods", old["metadata"]["name"])
     await_serving()
+
+
+def rendered(values: Json, helm: str | Path = "helm") -> list[Json]:
+    options = ["--namespace", NAMESPACE, "--kube-version", "1.34.0", "--values", "-"]
+    text = kube.run(helm, "template", "rekindle", CHART, *options, input=json.dumps(values))
+    return [document for document in yaml.safe_load_all(text) if document]
 
 
 def install(*arguments: str) -> None:

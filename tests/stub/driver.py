@@ -58,7 +58,7 @@ def abort(context: grpc.ServicerContext, error_class: str, message: str = "") ->
 
 
 def session_of(request: Message, context: grpc.ServicerContext) -> Session:
-    if dict(context.invocation_metadata()).get("authorization") != f"Bearer {TOKEN}":
+    if TOKEN and dict(context.invocation_metadata()).get("authorization") != f"Bearer {TOKEN}":
         context.abort(grpc.StatusCode.UNAUTHENTICATED, "Invalid authentication token")
     session = sessions.setdefault((request.user_context.user_id, request.session_id), Session())
     if getattr(request, "client_observed_server_side_session_id", "") not in ("", session.server_id):
@@ -173,6 +173,11 @@ def release(request: Message, session: Session) -> dict[str, object]:
     return {}
 
 
+def release_session(request: Message, session: Session) -> dict[str, object]:
+    session.operations.clear()
+    return {}
+
+
 def add_artifacts(requests: Iterator[Message], context: grpc.ServicerContext) -> Message:
     for request in requests:
         session = session_of(request, context)
@@ -192,7 +197,7 @@ def handlers() -> dict[str, grpc.RpcMethodHandler]:
 
         return handler(grpc.unary_unary_rpc_method_handler, name, serve)
 
-    idle = ["AnalyzePlan", "ReleaseSession", "FetchErrorDetails", "CloneSession"]
+    idle = ["AnalyzePlan", "FetchErrorDetails", "CloneSession"]
     return {name: unary(name) for name in idle} | {
         "ExecutePlan": handler(grpc.unary_stream_rpc_method_handler, "ExecutePlan", execute),
         "ReattachExecute": handler(grpc.unary_stream_rpc_method_handler, "ReattachExecute", reattach),
@@ -200,6 +205,7 @@ def handlers() -> dict[str, grpc.RpcMethodHandler]:
         "ArtifactStatus": unary("ArtifactStatuses"),
         "Config": unary("Config", config),
         "Interrupt": unary("Interrupt", interrupt),
+        "ReleaseSession": unary("ReleaseSession", release_session),
         "ReleaseExecute": unary("ReleaseExecute", release),
         # A call that the gateway has never heard of.
         "FromTheFuture": unary("Config", config),
@@ -210,6 +216,13 @@ class Rest(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         threads = [{"threadName": thread.name} for thread in threading.enumerate()]
         self.send_response(200)
+        if not self.path.startswith("/api/"):
+            # Its UI lists the headers that it got, and tries to set a cookie.
+            self.send_header("content-type", "text/html")
+            self.send_header("set-cookie", "planted=1; Path=/")
+            self.end_headers()
+            self.wfile.write(f"<html><head></head><body>{self.headers.keys()}</body></html>".encode())
+            return
         self.end_headers()
         self.wfile.write(json.dumps(threads if self.path.endswith("/threads") else []).encode())
 

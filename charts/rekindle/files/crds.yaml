@@ -452,6 +452,35 @@ spec:
                       type: object
                     nullable: true
                     type: array
+                  eventLog:
+                    description: >-
+                      Keeps Spark's event log, from which a History Server shows the UI of a driver
+                      that has gone.
+                    nullable: true
+                    properties:
+                      dir:
+                        description: |-
+                          A folder that exists, such as s3a://logs/spark. With volumeClaimName, a folder on that volume; the default is
+                          events.
+                        maxLength: 1024
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      historyServer:
+                        description: >-
+                          The URL of a History Server that reads that folder. Each execution then links
+                          to it.
+                        maxLength: 1024
+                        nullable: true
+                        pattern: ^https?://\S+$
+                        type: string
+                      volumeClaimName:
+                        description: >-
+                          A PersistentVolumeClaim to keep it on. It must be ReadWriteMany, or all pods
+                          must share a node.
+                        nullable: true
+                        type: string
+                    type: object
                   executors:
                     description: The executors' size, number and pods.
                     nullable: true
@@ -729,6 +758,19 @@ spec:
                 format: int32
                 nullable: true
                 type: integer
+              idleTimeout:
+                description: >-
+                  The installation's longest idle timeout, if that applies in place of
+                  spec.idleTimeout.
+                maxLength: 32
+                nullable: true
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration above zero, such as 90s, 1h30m or 1d, or never
+                  rule: >-
+                    self.lowerAscii() == 'never' || self.matches('^([0-9]{1,6}([.][0-9]{1,3})?
+                    ?(ms|s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) ?)+$') &&
+                    self.matches('[1-9]')
               lastActivityTime:
                 description: When the cluster last had work. It is written at most once a minute.
                 format: date-time
@@ -808,6 +850,46 @@ spec:
                 - cause
                 - since
                 - state
+                type: object
+              usage:
+                description: The CPU that it has held and saved. `rekindle usage` adds it up.
+                nullable: true
+                properties:
+                  cores:
+                    description: The cores that its pods request.
+                    format: double
+                    type: number
+                  days:
+                    description: The last 31 days, in UTC.
+                    items:
+                      properties:
+                        coreSeconds:
+                          format: double
+                          type: number
+                        date:
+                          format: date
+                          type: string
+                        savedCoreSeconds:
+                          format: double
+                          type: number
+                      required:
+                      - coreSeconds
+                      - date
+                      - savedCoreSeconds
+                      type: object
+                    type: array
+                  savedCores:
+                    description: "While it sleeps: the cores that its driver and its fewest executors would request."
+                    format: double
+                    type: number
+                  time:
+                    description: Since when the two rates hold. The days count up to here.
+                    format: date-time
+                    type: string
+                required:
+                - cores
+                - savedCores
+                - time
                 type: object
             type: object
         required:
@@ -1386,6 +1468,35 @@ spec:
                       type: object
                     nullable: true
                     type: array
+                  eventLog:
+                    description: >-
+                      Keeps Spark's event log, from which a History Server shows the UI of a driver
+                      that has gone.
+                    nullable: true
+                    properties:
+                      dir:
+                        description: |-
+                          A folder that exists, such as s3a://logs/spark. With volumeClaimName, a folder on that volume; the default is
+                          events.
+                        maxLength: 1024
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      historyServer:
+                        description: >-
+                          The URL of a History Server that reads that folder. Each execution then links
+                          to it.
+                        maxLength: 1024
+                        nullable: true
+                        pattern: ^https?://\S+$
+                        type: string
+                      volumeClaimName:
+                        description: >-
+                          A PersistentVolumeClaim to keep it on. It must be ReadWriteMany, or all pods
+                          must share a node.
+                        nullable: true
+                        type: string
+                    type: object
                   executors:
                     description: The executors' size, number and pods.
                     nullable: true
@@ -1657,6 +1768,10 @@ spec:
                 format: int32
                 nullable: true
                 type: integer
+              historyUrl:
+                description: The page of its driver in the History Server, where the runtime names one.
+                nullable: true
+                type: string
               log:
                 description: The end of that driver's log.
                 nullable: true
@@ -2428,6 +2543,35 @@ spec:
                           type: object
                         nullable: true
                         type: array
+                      eventLog:
+                        description: >-
+                          Keeps Spark's event log, from which a History Server shows the UI of a driver
+                          that has gone.
+                        nullable: true
+                        properties:
+                          dir:
+                            description: |-
+                              A folder that exists, such as s3a://logs/spark. With volumeClaimName, a folder on that volume; the default is
+                              events.
+                            maxLength: 1024
+                            minLength: 1
+                            nullable: true
+                            type: string
+                          historyServer:
+                            description: >-
+                              The URL of a History Server that reads that folder. Each execution then links
+                              to it.
+                            maxLength: 1024
+                            nullable: true
+                            pattern: ^https?://\S+$
+                            type: string
+                          volumeClaimName:
+                            description: >-
+                              A PersistentVolumeClaim to keep it on. It must be ReadWriteMany, or all pods
+                              must share a node.
+                            nullable: true
+                            type: string
+                        type: object
                       executors:
                         description: The executors' size, number and pods.
                         nullable: true
@@ -3041,6 +3185,35 @@ spec:
                       type: object
                     nullable: true
                     type: array
+                  eventLog:
+                    description: >-
+                      Keeps Spark's event log, from which a History Server shows the UI of a driver
+                      that has gone.
+                    nullable: true
+                    properties:
+                      dir:
+                        description: |-
+                          A folder that exists, such as s3a://logs/spark. With volumeClaimName, a folder on that volume; the default is
+                          events.
+                        maxLength: 1024
+                        minLength: 1
+                        nullable: true
+                        type: string
+                      historyServer:
+                        description: >-
+                          The URL of a History Server that reads that folder. Each execution then links
+                          to it.
+                        maxLength: 1024
+                        nullable: true
+                        pattern: ^https?://\S+$
+                        type: string
+                      volumeClaimName:
+                        description: >-
+                          A PersistentVolumeClaim to keep it on. It must be ReadWriteMany, or all pods
+                          must share a node.
+                        nullable: true
+                        type: string
+                    type: object
                   executors:
                     description: The executors' size, number and pods.
                     nullable: true

@@ -30,12 +30,45 @@ subjects:
   - {kind: ServiceAccount, name: {{ include "rekindle.name" $root }}, namespace: {{ $root.Release.Namespace | quote }}}
 {{- end }}
 
+{{/* A map whose values are all strings, as labels and annotations must be. */}}
+{{- define "rekindle.strings" -}}
+{{- range $key, $value := . }}
+{{ $key | quote }}: {{ $value | quote }}
+{{- end }}
+{{- end }}
+
+{{/* An image, from image.registry unless it names its own: (list $ image). */}}
+{{- define "rekindle.image" -}}
+{{- $registry := (first .).Values.image.registry | default "" | trimSuffix "/" -}}
+{{- if and $registry (not (regexMatch "^([^/]*[.:][^/]*|localhost)/" (last .))) }}{{ $registry }}/{{ end }}{{ last . }}
+{{- end }}
+
+{{/* A pod's imagePullSecrets, as JSON, from names or from entries that have one. */}}
+{{- define "rekindle.pullSecrets" -}}
+{{- $secrets := list -}}
+{{- range . }}{{ $secrets = append $secrets (ternary (dict "name" .) . (kindIs "string" .)) }}{{ end -}}
+{{- toJson $secrets -}}
+{{- end }}
+
+{{- define "rekindle.defaults" -}}
+{{- $defaults := omit .Values.defaults "pullSecrets" | deepCopy -}}
+{{- $_ := set $defaults "bounds" dict -}}
+{{- range $key, $bound := .Values.bounds }}{{ if $bound }}{{ $_ := set $defaults.bounds $key $bound }}{{ end }}{{ end -}}
+{{- $_ := set $defaults.runtime "image" (include "rekindle.image" (list . $defaults.runtime.image)) -}}
+{{- with .Values.defaults.pullSecrets -}}
+{{- $role := printf `{"podTemplate": {"spec": {"imagePullSecrets": %s}}}` (include "rekindle.pullSecrets" .) -}}
+{{- $_ := merge $defaults.runtime (dict "driver" (fromJson $role) "executors" (fromJson $role)) -}}
+{{- end -}}
+{{- toJson $defaults -}}
+{{- end }}
+
 {{- define "rekindle.settings" -}}
 {{- $name := include "rekindle.name" . -}}
 {{- $release := dict "namespace" .Release.Namespace "name" $name "driverRole" (printf "%s-driver" $name) "networkPolicies" .Values.networkPolicies -}}
-{{- $settings := pick .Values "watchNamespaces" "defaults" "tls" "limits" "records" "sessions" -}}
+{{- $settings := pick .Values "watchNamespaces" "tls" "console" "limits" "records" "sessions" -}}
 {{- $_ := set $settings "release" $release -}}
-{{- $_ := set $settings "publicMetrics" .Values.metrics.public -}}
+{{- $_ := set $settings "defaults" (include "rekindle.defaults" . | fromJson) -}}
+{{- $_ := set $settings "metrics" (pick .Values.metrics "public" "spark") -}}
 {{- toPrettyJson $settings -}}
 {{- end }}
 

@@ -14,7 +14,7 @@ apiVersion: v1
 kind: Service
 {{ include "rekindle.metadata" (list . "" .Release.Namespace) }}
   {{- with .Values.service.annotations }}
-  annotations: {{- toYaml . | nindent 4 }}
+  annotations: {{- include "rekindle.strings" . | indent 4 }}
   {{- end }}
 spec:
   type: {{ .Values.service.type }}
@@ -32,6 +32,15 @@ spec:
     - {name: https, port: 8443, targetPort: https}
     - {name: http, port: 8080, targetPort: http}
 ---
+# For an Ingress, behind a proxy that signs people in.
+apiVersion: v1
+kind: Service
+{{ include "rekindle.metadata" (list . "-console" .Release.Namespace) }}
+spec:
+  selector: {{- include "rekindle.selector" . | nindent 4 }}
+  ports:
+    - {name: console, port: 443, targetPort: https, appProtocol: https}
+---
 apiVersion: apps/v1
 kind: Deployment
 {{ include "rekindle.metadata" (list . "" .Release.Namespace) }}
@@ -45,11 +54,10 @@ spec:
   template:
     metadata:
       labels: {{- include "rekindle.selector" . | nindent 8 }}
+        {{- include "rekindle.strings" .Values.podLabels | indent 8 }}
       annotations:
         rekindle.dev/settings: {{ include "rekindle.settings" . | sha256sum }}
-        {{- range $key, $value := .Values.podAnnotations }}
-        {{ $key | quote }}: {{ $value | quote }}
-        {{- end }}
+        {{- include "rekindle.strings" .Values.podAnnotations | indent 8 }}
     spec:
       serviceAccountName: {{ $name }}
       enableServiceLinks: false
@@ -65,14 +73,14 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
-      {{- range $key, $value := dict "imagePullSecrets" .Values.image.pullSecrets | merge (pick .Values "nodeSelector" "tolerations" "affinity" "priorityClassName") }}
+      {{- range $key, $value := dict "imagePullSecrets" (include "rekindle.pullSecrets" .Values.image.pullSecrets | fromJsonArray) | merge (pick .Values "nodeSelector" "tolerations" "affinity" "priorityClassName") }}
       {{- if $value }}
       {{ $key }}: {{ toJson $value }}
       {{- end }}
       {{- end }}
       containers:
         - name: operator
-          image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ printf "%s:%v" (include "rekindle.image" (list . .Values.image.repository)) (.Values.image.tag | default .Chart.AppVersion) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args: [operator, --settings, /etc/rekindle/settings.json]
           env:

@@ -100,8 +100,9 @@ impl Controller {
             self.link = Some(Link::new(id.clone(), pod.uid.clone()));
             self.notice_loss(pods).await;
         }
-        let served = self.written.driver.as_ref() == Some(&pod.name)
-            && matches!(self.written.phase, Some(Phase::Running | Phase::Hibernating));
+        let written = self.cluster.status();
+        let served = written.driver.as_ref() == Some(&pod.name)
+            && matches!(written.phase, Some(Phase::Running | Phase::Hibernating));
         match &self.link {
             Some(link) if link.lost.is_some() || link.driver.is_some() => return Ok(()),
             Some(link) if link.keys.is_none() => self.find_keys(pod, served).await?,

@@ -43,9 +43,8 @@ struct Controller {
     context: Arc<Context>,
     cluster: Arc<Cluster>,
     definition: Arc<Definition>,
-    /// As it should be, and as it is stored.
+    /// As it should be.
     status: ClusterStatus,
-    written: ClusterStatus,
     link: Option<Link>,
     trouble: Option<Trouble>,
     alarm: Alarm,
@@ -69,14 +68,13 @@ impl Pods {
     }
 }
 
-pub async fn run(context: Arc<Context>, cluster: Arc<Cluster>, status: ClusterStatus) {
+pub async fn run(context: Arc<Context>, cluster: Arc<Cluster>) {
     let definition = cluster.definition();
     let controller = Controller {
         context: context.clone(),
         cluster: cluster.clone(),
         definition,
-        written: status.clone(),
-        status,
+        status: ClusterStatus::clone(&cluster.status()),
         link: None,
         trouble: None,
         alarm: Alarm::default(),
@@ -119,8 +117,10 @@ impl Controller {
         let (definition, now) = (self.definition.clone(), time::now());
         let mut seen = self.observe(&definition, &pods);
         let handled = self.status.last_handled_request.clone();
+        seen.asked = self.cluster.asked.lock().take();
         let target = plan::aim(&mut self.status, &seen, now);
-        if target.state == State::Running && (target.since == now || handled != self.status.last_handled_request) {
+        let was_asked = seen.asked.is_some() || handled != self.status.last_handled_request;
+        if target.state == State::Running && (target.since == now || was_asked) {
             // Being started counts as activity, or a cluster that has slept for long would go straight back.
             seen.calls = self.cluster.gate(|gate| {
                 gate.touch(now);
@@ -182,6 +182,7 @@ impl Controller {
         Seen {
             spec: &definition.spec,
             request: definition.request.as_deref(),
+            asked: None,
             calendar: &definition.calendar,
             runtime: definition.launch.as_ref().ok().map(|launch| launch.digest.as_str()),
             driver,
@@ -217,7 +218,8 @@ impl Controller {
         if let Some(link) = self.link.as_mut().filter(|link| route.is_some() && link.up_since.is_none()) {
             // The idle timeout runs from here, however long the start took.
             self.cluster.gate(|gate| gate.touch(*link.up_since.insert(time::now())));
-            let is_cold = self.written.phase == Some(Phase::Pending) && pods.live.iter().all(|(_, pod)| !pod.warm);
+            let is_cold =
+                self.cluster.status().phase == Some(Phase::Pending) && pods.live.iter().all(|(_, pod)| !pod.warm);
             let has_executors = self.definition.launch.as_ref().is_ok_and(|launch| launch.scale.initial > 0);
             route
                 .iter()

@@ -20,6 +20,8 @@ pub const UNREACHABLE_LIMIT: Duration = Duration::from_secs(300);
 pub struct Seen<'a> {
     pub spec: &'a ClusterSpec,
     pub request: Option<&'a str>,
+    /// A request from the console, which leaves no mark on the object.
+    pub asked: Option<Verb>,
     pub calendar: &'a Calendar,
     /// The digest of the runtime; `None` if the spec is invalid.
     pub runtime: Option<&'a str>,
@@ -81,7 +83,7 @@ pub fn aim(status: &mut ClusterStatus, seen: &Seen<'_>, now: Time) -> Target {
         }
         return status.target.insert(target).clone();
     }
-    match (verb, target.state) {
+    match (verb.or(seen.asked), target.state) {
         (Some(Verb::Restart), _) => {
             target = Target {
                 replace: seen.driver.as_ref().map(|driver| driver.name.clone()),

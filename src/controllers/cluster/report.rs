@@ -17,6 +17,7 @@ use crate::{
         time::{self, Time},
     },
     k8s::Group,
+    metrics::Usage,
 };
 
 const ACTIVITY_KEPT: usize = 20;
@@ -78,24 +79,30 @@ impl Controller {
         status.observed_generation = Some(definition.generation);
         status.service_id = Some(self.cluster.id.to_string());
         status.phase = Some(phase);
+        status.idle_timeout = definition.is_capped.then_some(definition.spec.idle_timeout);
         status.driver = seen.driver.map(|driver| driver.name);
         let executors = pods.live_group().map_or(0, Group::running_executors);
         status.executors = Some(executors as i32);
-        self.cluster.metrics.set_state(phase, executors, pods.groups.iter().map(|(_, group)| group.usage()).sum());
+        let held: Usage = pods.groups.iter().map(|(_, group)| group.usage()).sum();
+        let asleep = definition.launch.as_ref().ok().filter(|_| phase == Phase::Hibernated);
+        let saved = asleep.map_or(0.0, |launch| launch.idle_cores());
+        status.usage.get_or_insert_default().set_rates(held.cores, saved, now);
+        self.cluster.metrics.set_state(phase, executors, Usage { saved_cores: saved, ..held });
         self.write_status(seen.calls.idle_since(now), now).await
     }
 
     async fn write_status(&mut self, last_activity: Time, now: Time) -> kube::Result<()> {
-        let due = self.written.last_activity_time.map_or(now, |written| written + ACTIVITY_TIME_EVERY);
-        if self.status != self.written || due <= now {
+        let written = self.cluster.status();
+        let due = written.last_activity_time.map_or(now, |written| written + ACTIVITY_TIME_EVERY);
+        if self.status != *written || due <= now {
             self.status.last_activity_time = Some(last_activity);
-        } else if self.written.last_activity_time != Some(last_activity) {
+        } else if written.last_activity_time != Some(last_activity) {
             self.again_at(due);
         }
-        if self.status != self.written {
+        if self.status != *written {
             let status = Patch::Apply(serde_json::json!(self.status));
             self.context.kube.patch_status::<SparkCluster>(&self.cluster.reference(), status).await?;
-            self.written = self.status.clone();
+            self.cluster.note_stored(self.status.clone());
         }
         Ok(())
     }

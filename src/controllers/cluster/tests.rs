@@ -143,6 +143,7 @@ impl World {
         let seen = Seen {
             spec: &self.spec,
             request,
+            asked: None,
             calendar: &self.calendar,
             runtime: Some(&runtime),
             driver,

@@ -52,6 +52,7 @@ pub async fn watch(context: &Arc<Context>) {
 }
 
 fn on_job(context: &Arc<Context>, change: Change<DynamicObject>) {
+    context.listed_jobs.note(&change);
     let mut jobs = context.jobs.lock();
     let object = match change.into_living() {
         Ok(object) => object,

@@ -44,6 +44,7 @@ impl Runner {
             self.ticket.iter_mut().for_each(Ticket::start);
             // The pod cannot start without its Secret, and that is made only once this is stored.
             (self.attempt().driver, self.attempt().driver_uid) = (Some(pod.name), Some(pod.uid));
+            self.status.history_url = launch.profile().history_url(&id);
             (self.status.exit_code, self.status.log, self.status.progress) = (None, None, None);
             self.store(None).await;
         } else if self.spec.cluster().is_none() || self.named_cluster().is_some() {

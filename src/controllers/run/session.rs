@@ -44,16 +44,7 @@ impl Session {
     }
 
     pub async fn call(&self, call: &Call) -> Result<(), Failure> {
-        self.busy.driver.call(&self.upstream, call).await.map(drop).map_err(lost_read)
-    }
-}
-
-pub fn lost_read(error: CallError) -> Failure {
-    match error {
-        CallError::Spark(failure) => failure,
-        CallError::Transport(why) => {
-            failure(ErrorClass::DriverLost, format!("The driver went while this was running. {why}"))
-        }
+        self.busy.driver.call(&self.upstream, call).await.map(drop).map_err(Failure::from)
     }
 }
 
@@ -112,6 +103,7 @@ impl Runner {
         (attempt.driver, attempt.driver_uid) = (Some(busy.driver.id.pod()), Some(busy.driver.uid.clone()));
         let (upstream, resume_at) =
             (Upstream { user, session_id: session_id(&uid, attempt.number) }, attempt.step.clone());
+        self.status.history_url = busy.driver.history_url();
         self.begin();
         Ok(Session { cluster, busy, upstream, resume_at })
     }
@@ -143,7 +135,7 @@ impl Runner {
                 {
                     unknown("Spark dropped it while there was no operator.")
                 }
-                other => lost_read(other),
+                other => other.into(),
             },
         )
     }
@@ -152,7 +144,7 @@ impl Runner {
     pub(super) async fn ask(&mut self, session: &Session, sql: &str) -> Result<Table, Failure> {
         let id = Uuid::new_v4().to_string();
         let query = Query { session: &session.upstream, id: &id, plan: Call::query(sql), resumed: false };
-        self.follow(session, query, None).await.map_err(lost_read)
+        self.follow(session, query, None).await.map_err(Failure::from)
     }
 
     /// Sees a query to its end. If the run must stop, it interrupts the query, and takes Spark's word on the outcome.

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    Runner, failure, preview,
-    session::{Session, lost_read},
-};
+use super::{Runner, failure, preview, session::Session};
 use crate::{
     api::{Invalid, execution::Failure},
     connect::{ErrorClass, build::Call},
@@ -29,13 +26,7 @@ impl Runner {
         for (index, text) in statements.into_iter().enumerate() {
             let (step, class) =
                 (format!("statement {:0width$}", index + 1, width = count.to_string().len()), sql::classify(text));
-            let numbered = |failure: Failure| match count {
-                1 => failure,
-                _ => Failure {
-                    message: format!("In statement {} of {count}: {}", index + 1, failure.message),
-                    ..failure
-                },
-            };
+            let numbered = |failure: Failure| failure.in_statement(index, count);
             if !session.has_done(&step) {
                 if session.resume_at.is_none() {
                     self.guard(session, text, &class, moved, &catalogs).await.map_err(numbered)?;
@@ -72,7 +63,7 @@ impl Runner {
     ) -> Result<(), Failure> {
         let (driver, targets) = (&session.busy.driver, sql::targets(text));
         let namespace = match moved {
-            true => sessions::current_namespace(driver, &session.upstream).await.map_err(lost_read)?,
+            true => sessions::current_namespace(driver, &session.upstream).await?,
             false => driver.profile.namespace(),
         };
         let global = matches!(class, Statement::CreateView { global: true, .. }).then(|| {

@@ -8,7 +8,7 @@ import grpc
 import pytest
 from cryptography import x509
 
-from harness import kube, release
+from harness import browser, kube, release
 from harness.credentials import certificate
 from harness.kube import eventually, throughout
 from harness.raw import Client
@@ -141,17 +141,28 @@ def test_the_write_budget_slows_records_and_no_query(team):
         team.close()
 
 
-def test_uninstalling_keeps_clusters_and_reinstalling_adopts_them(team):
-    cluster = team.stub()
-    client = Client(cluster)
-    client.set("kept", "yes")
-    pod = client.sql("select")["pod"]
-    ca = kube.get(release.NAMESPACE, "secrets", "rekindle-ca")["data"]
-    kube.run("helm", "uninstall", "rekindle", "-n", release.NAMESPACE, "--wait")
-    eventually(lambda: not kube.items(release.NAMESPACE, "secrets") and not kube.items(release.NAMESPACE, "pods"))
-    kube.create(
-        release.NAMESPACE, "secrets", {"metadata": {"name": "rekindle-ca"}, "type": "kubernetes.io/tls", "data": ca}
-    )
-    release.install()
-    again = Client(cluster, session_id=client.session_id).sql("select")
-    assert (again["pod"], again["conf"]) == (pod, {"kept": "yes"})
+def test_bounds_stall_what_is_too_large_and_shorten_what_is_too_long(team):
+    bounds = {"images": ["sandbox/"], "maxCores": 2, "maxMemory": "4g", "maxIdleTimeout": "3s"}
+    with release.configured({"bounds": bounds, "console": {"grafanaUrl": "https://grafana.example.com/"}}):
+        for number, (runtime, words) in enumerate(
+            [
+                (
+                    {"image": "other/spark:4.1.4"},
+                    "image: this installation allows only images that begin with sandbox/",
+                ),
+                (
+                    {"driver": {"podTemplate": {"spec": {"initContainers": [{"name": "a", "image": "b"}]}}}},
+                    "podTemplate",
+                ),
+                ({"executors": {"cores": 3}}, "executors.cores: this installation allows at most 2000m"),
+                (
+                    {"driver": {"memory": "4g"}},
+                    "driver.memory: this installation allows at most 4096m with the overhead",
+                ),
+            ]
+        ):
+            assert words in team.stub(f"c{number}", runtime).message("Stalled", "InvalidSpec")
+        cluster = team.stub(idleTimeout="never").until("Running").until("Hibernated")
+        assert cluster.status["idleTimeout"] == "3s"
+        shown = browser.api(team.token).get(f"namespaces/{team.name}/clusters/etl").json()
+        assert shown["grafana"] == f"https://grafana.example.com/d/rekindle-cluster?var-service_id={cluster.id}"

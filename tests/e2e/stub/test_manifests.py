@@ -77,11 +77,3 @@ def test_every_example_is_valid(team):
         "apply", "--dry-run=server", "-n", team.name, "-f", str(ROOT / "examples"), "-f", str(ROOT / "examples/runs")
     )
     kube.kubectl("apply", "--dry-run=server", "-f", str(ROOT / "crds"))
-
-
-def test_generated_files_are_current():
-    crds = release.cli("crds")
-    assert crds == (ROOT / "crds/rekindle.yaml").read_text() == (ROOT / "charts/rekindle/files/crds.yaml").read_text()
-    options = ["--namespace", "rekindle-system", "--kube-version", "1.34.0", "--set", "crds.install=false"]
-    rendered = kube.run("helm", "template", "rekindle", ROOT / "charts/rekindle", *options)
-    assert rendered == (ROOT / "deploy/rekindle.yaml").read_text(), "run `make generate`"

@@ -1,0 +1,64 @@
+//! Runs a user's statements in order, until one fails.
+
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{CallError, Query, Server, exchange};
+use crate::{
+    connect::{ErrorClass, Upstream, build::Call},
+    spark::sql::{self, Statement},
+};
+
+/// How many rows are fetched of a query whose result is not the script's.
+const UNSEEN_ROWS: usize = 1000;
+/// An interrupt can reach the driver before the plan does, so it is repeated.
+const INTERRUPT_EVERY: Duration = Duration::from_millis(500);
+
+pub struct Script<'a> {
+    pub session: &'a Upstream,
+    /// The server's id for the session, if it must be there already.
+    pub server_id: Option<&'a str>,
+    pub statements: &'a [&'a str],
+    pub parameters: &'a [(String, String)],
+    /// One row more than this is fetched, which tells whether there were more.
+    pub limit: Option<usize>,
+    /// Interrupts the statement that runs, and starts no other.
+    pub stop: CancellationToken,
+}
+
+impl Script<'_> {
+    /// `each` gets the Arrow batches of the last statement.
+    pub async fn run(
+        self,
+        server: &impl Server,
+        mut each: impl FnMut(&[u8]) -> anyhow::Result<()> + Send,
+    ) -> Result<(), CallError> {
+        let (session, count) = (self.session, self.statements.len());
+        for (index, text) in self.statements.iter().enumerate() {
+            if self.stop.is_cancelled() {
+                return Err(CallError::of(ErrorClass::Cancelled, "It was cancelled."));
+            }
+            let (is_last, id) = (index + 1 == count, uuid::Uuid::new_v4().to_string());
+            let parameters = self.parameters.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+            let parameters = parameters.filter(|(name, _)| sql::mentions(text, name));
+            let rows = if is_last { self.limit } else { Some(UNSEEN_ROWS) };
+            let rows = rows.filter(|_| sql::classify(text) == Statement::Query).map(|rows| rows + 1);
+            let plan = self.server_id.into_iter().fold(Call::statement(text, parameters, rows), Call::in_session);
+            let running = Query { session, id: &id, plan, resumed: false }
+                .run(server, |response| response.arrow().filter(|_| is_last).map_or(Ok(()), &mut each));
+            let interrupting = async {
+                self.stop.cancelled().await;
+                loop {
+                    let _ = exchange(server, session, &Call::interrupt(&id), |_| Ok(())).await;
+                    tokio::time::sleep(INTERRUPT_EVERY).await;
+                }
+            };
+            match tokio::select! { ran = running => ran, never = interrupting => never } {
+                Err(CallError::Spark(failure)) => return Err(CallError::Spark(failure.in_statement(index, count))),
+                ran => ran?,
+            }
+        }
+        Ok(())
+    }
+}
