@@ -10,9 +10,9 @@ use axum::{
     Extension, Json,
     body::Body,
     extract::{Request, State},
-    response::Response,
+    response::{IntoResponse, Response},
 };
-use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Uri, header};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri, header};
 use http_body_util::{BodyExt, Limited};
 use moka::future::Cache;
 use serde_json::{Value, json};
@@ -74,6 +74,11 @@ pub async fn proxy(
         || Refusal(StatusCode::FORBIDDEN, "This link has expired. Open the Spark UI from the console again.".into());
     let ticket = tickets.0.0.get(key).await.ok_or_else(expired)?;
     access.demand(&ticket.holder, Right::Connect(ticket.cluster.clone())).await?;
+    if request.method() == Method::OPTIONS {
+        // To the browser, the UI's calls to its own API now cross origins.
+        let allowed = [header::ACCESS_CONTROL_ALLOW_ORIGIN, header::ACCESS_CONTROL_ALLOW_HEADERS];
+        return Ok(allowed.map(|name| (name, "*")).into_response());
+    }
     let driver = console.clusters.get(&ticket.cluster).and_then(|cluster| cluster.gate(|gate| gate.route()));
     let gone = || Refusal(StatusCode::GONE, "This driver has gone, and its Spark UI with it.".into());
     let driver = driver.filter(|driver| driver.uid == ticket.driver_uid).ok_or_else(gone)?;

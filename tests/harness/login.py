@@ -35,7 +35,9 @@ def proxied(token: str, folder: Path) -> Iterator[str]:
             asked = parse_qs(urlsplit(self.path).query)
             if "state" not in asked:
                 return self.answer(kube.api().get("/openid/v1/jwks").json())
-            self.answer({}, 302, location=f"{asked['redirect_uri'][0]}?{urlencode({'code': 1, 'state': asked['state'][0]})}")
+            self.answer(
+                {}, 302, location=f"{asked['redirect_uri'][0]}?{urlencode({'code': 1, 'state': asked['state'][0]})}"
+            )
 
         def do_POST(self) -> None:
             self.rfile.read(int(self.headers["content-length"]))
@@ -44,7 +46,9 @@ def proxied(token: str, folder: Path) -> Iterator[str]:
     provider = ThreadingHTTPServer(("127.0.0.1", 0), Provider)
     threading.Thread(target=provider.serve_forever, daemon=True).start()
     example = next(yaml.safe_load_all((ROOT / "examples/access/console.yaml").read_text()))
-    given = dict(it.removeprefix("--").partition("=")[::2] for it in example["spec"]["template"]["spec"]["containers"][0]["args"])
+    given = dict(
+        it.removeprefix("--").partition("=")[::2] for it in example["spec"]["template"]["spec"]["containers"][0]["args"]
+    )
     given |= dict.fromkeys(["login-url", "redeem-url", "oidc-jwks-url"], f"http://127.0.0.1:{provider.server_port}")
     given |= {"skip-oidc-discovery": "", "oidc-issuer-url": "https://kubernetes.default.svc", "oidc-email-claim": "sub"}
     given |= {"client-id": "rekindle", "client-secret": "unused", "cookie-secret": "c" * 32, "skip-provider-button": ""}

@@ -4,6 +4,8 @@ import { json, parameter, pathOf, poll, remember, request } from "./api.js";
 import { badge, button, copier, drawer, empty, failure, fill, h, outward, reporting, table } from "./dom.js";
 import { count, duration, moment, roughly } from "./format.js";
 
+const STEPS = ["schedule", "pull", "jvm", "executors", "replay"];
+
 /** `onchoose` hears of each service ID that is chosen, and `onupdate` of each look at that cluster. */
 export function clusterBar({ optional, onchoose, onupdate }) {
   const select = h("select", { id: "cluster", onchange: () => choose(select.value) }, h("option", "Loading…"));
@@ -22,7 +24,7 @@ export function clusterBar({ optional, onchoose, onupdate }) {
 
   async function list(signal) {
     const { user, clusters } = await json("clusters", null, signal);
-    document.getElementById("user").textContent = user;
+    document.getElementById("viewer").textContent = user;
     if (chosen === undefined) choose(clusters.length === 1 || !optional ? (clusters[0]?.id ?? "") : "");
     const choices = clusters.map(({ id, phase }) => [id, `${id} · ${phase ?? "Pending"}`]);
     if (chosen && !clusters.some(({ id }) => id === chosen)) choices.push([chosen, chosen]);
@@ -88,7 +90,7 @@ function history({ activity }) {
     cause,
     durationSeconds == null ? "under way" : duration(durationSeconds),
     [
-      h("span.steps", Object.entries(steps ?? {}).map(([step, seconds]) => h("span", h("span.muted", step), " ", duration(seconds)))),
+      h("span.steps", STEPS.map((step) => steps?.[step] >= 0 && h("span", h("span.muted", step), " ", duration(steps[step])))),
       error && h("span.error", error),
     ],
   ]);

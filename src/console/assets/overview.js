@@ -9,7 +9,7 @@ const ROWS = 200;
 
 export function overview(main) {
   const [trouble, totals, sections] = [h("div", loading()), h("dl.figures.totals"), h("div.stack")];
-  const filter = h("input", { type: "search", placeholder: "Filter by name or namespace", "aria-label": "Filter", oninput: () => latest && draw() });
+  const filter = h("input", { type: "search", placeholder: "Name or namespace", "aria-label": "Filter", oninput: () => latest && draw() });
   let latest;
 
   function section(title, items, heads, cells) {
@@ -54,7 +54,7 @@ export function overview(main) {
 
   async function update(signal) {
     latest = await json("overview", null, signal);
-    document.getElementById("user").textContent = latest.user;
+    document.getElementById("viewer").textContent = latest.user;
     fill(trouble), draw();
   }
 

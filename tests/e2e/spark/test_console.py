@@ -211,4 +211,7 @@ def test_a_history_server_has_the_ui_of_a_driver_that_has_gone(page, cluster):
             return False
 
     eventually(finished, 120, 1)
-    assert "Completed Jobs" in httpx.get(link.replace("history.example.com", server), timeout=60).text
+    assert (
+        "Completed Jobs"
+        in httpx.get(link.replace("history.example.com", server), timeout=60, follow_redirects=True).text
+    )

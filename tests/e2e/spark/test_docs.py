@@ -22,7 +22,9 @@ STAYS = re.compile(r"rekindle console|rekindle connect \S+$|.* &$")
 
 def blocks(language):
     return [
-        block for page in PAGES for block in re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+        block
+        for page in PAGES
+        for block in re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
     ]
 
 

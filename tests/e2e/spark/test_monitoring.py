@@ -34,6 +34,8 @@ def configuration(folder):
         {key.replace("targetLabel", "target_label"): value for key, value in it.items()}
         for it in endpoint["relabelings"]
     ]
+    # The node has no search domains, as a pod has.
+    own[0]["replacement"] = own[0]["replacement"].replace(".svc:", ".svc.cluster.local:")
     discovery = {
         "role": "endpoints",
         "kubeconfig_file": os.environ["KUBECONFIG"],
@@ -69,7 +71,9 @@ def values(query):
 @pytest.fixture
 def prometheus(tmp_path):
     (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(configuration(tmp_path)))
-    with subprocess.Popen(["prometheus", f"--web.listen-address={ADDRESS}"], cwd=tmp_path) as server:
+    with subprocess.Popen(
+        ["prometheus", "--log.level=warn", f"--web.listen-address={ADDRESS}"], cwd=tmp_path
+    ) as server:
         try:
             eventually(lambda: values("rekindle_leader"))
             yield
