@@ -48,9 +48,10 @@ def hold(team: Team, clusters: int) -> None:
     try:
         seed.fill(team, clusters, 10 * clusters)
         api = browser.api(team.account("admin", "rekindle-admin"))
-        eventually(lambda: api.get("executions").json()["total"] > 10 * clusters, 900, 2)
-        time.sleep(clusters / 200)
+        # Until Kubernetes's own controllers have taken them in.
+        time.sleep(clusters / 100)
         print(f"{clusters} clusters and {10 * clusters} records: ready in {start():.2f} s", flush=True)
+        assert api.get("executions").json()["total"] > 10 * clusters
         time.sleep(5)
         before = writes(), operator_cpu()
         time.sleep(AT_REST)

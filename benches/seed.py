@@ -42,7 +42,7 @@ def store(kind: str, team: Team, objects: Iterable[Json]) -> None:
 
 
 def fill(team: Team, clusters: int, records: int) -> None:
-    """The clusters are asleep, and each has its last 20 starts and stops."""
+    """The clusters are asleep, each has its last 20 starts and stops, and every ten share a runtime."""
     model = team.stub("model")
     Client(model).sql("select first")
     name = model.record("first", "Succeeded")["metadata"]["name"]
@@ -64,7 +64,12 @@ def fill(team: Team, clusters: int, records: int) -> None:
         made["status"] |= {"summary": QUERY[:57] + "…", "phase": "Succeeded" if number % 10 else "Failed"}
         return made
 
-    store("sparkclusters", team, (copy(cluster, number) for number in range(clusters)))
+    def asleep(number: int) -> Json:
+        made = copy(cluster, number)
+        made["spec"]["runtime"]["sparkConf"] = {"spark.x.team": number // 10}
+        return made
+
+    store("sparkclusters", team, map(asleep, range(clusters)))
     store("sparkexecutions", team, map(query, range(records)))
 
 

@@ -23,9 +23,9 @@ pub const TEXT_LIMIT: usize = 16 * 1024;
 pub const INLINE_LIMIT: usize = 600 * 1024;
 
 fn is_unchanged() -> String {
-    let fields = "clusterRef startedBy origin startTimeout runTimeout retries ttlAfterFinished parameters observed sql \
-                  maintenance application runtime";
-    let same = fields.split(' ').map(|field| {
+    let schema = schemars::schema_for!(ExecutionSpec).to_value();
+    let fields = schema["properties"].as_object().into_iter().flat_map(|fields| fields.keys());
+    let same = fields.filter(|field| *field != "cancel").map(|field| {
         let [new, old] = ["self", "oldSelf"].map(|root| format!("{root}.spec.{field}"));
         format!("(has({new}) ? has({old}) && {new} == {old} : !has({old}))")
     });

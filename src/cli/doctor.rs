@@ -3,8 +3,7 @@
 use std::{process::ExitCode, time::Duration};
 
 use anyhow::{anyhow, bail};
-use k8s_openapi::api::core::v1::Event;
-use kube::{Api, Client, api::DynamicObject, api::ListParams};
+use kube::{Client, api::DynamicObject};
 use serde::Serialize;
 use serde_json::json;
 
@@ -126,8 +125,6 @@ fn state(cluster: &DynamicObject, status: &ClusterStatus) -> anyhow::Result<Stri
 /// The latest warning about the pod of a driver that is not up, if the user may read Events.
 async fn warning(client: &Client, id: &ServiceId, status: &ClusterStatus) -> Option<String> {
     let pod = status.driver.as_ref().filter(|_| matches!(status.phase, Some(Phase::Pending | Phase::Unavailable)))?;
-    let params = ListParams::default().fields(&format!("involvedObject.name={pod},type=Warning"));
-    let events = k8s::bounded(Api::<Event>::namespaced(client.clone(), &id.namespace).list(&params)).await.ok()?;
-    let latest = events.into_iter().max_by_key(|event| event.metadata.creation_timestamp.clone())?.message?;
+    let latest = k8s::latest_warning(client.clone(), &id.namespace, "name", pod).await.ok()??;
     Some(format!("{latest} See `kubectl describe pod -n {} {pod}`.", id.namespace))
 }

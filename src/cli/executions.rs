@@ -101,7 +101,8 @@ pub async fn run(arguments: Arguments, options: Options) -> anyhow::Result<ExitC
     let escaped = |value: &str| value.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
     let fields: Vec<_> =
         fields.iter().filter_map(|(field, value)| Some(format!("spec.{field}={}", escaped(value.as_ref()?)))).collect();
-    let listed = api.list(&ListParams::default().fields(&fields.join(","))).await?;
+    // From the API server's cache. In etcd it would decode every record, however few match.
+    let listed = api.list(&ListParams::default().fields(&fields.join(",")).match_any()).await?;
     let mut found: Vec<SparkExecution> = listed.into_iter().filter_map(|object| object.try_parse().ok()).collect();
     found.retain(|execution| arguments.wants(execution));
     found.sort_by_cached_key(submitted);

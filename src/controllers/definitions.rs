@@ -1,6 +1,9 @@
 //! Keeps the indexes of clusters and pools in step with what is stored, and gives each its controller.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
 
 use kube::{ResourceExt, api::DynamicObject, runtime::watcher::Config};
 use serde::{Deserialize, de::DeserializeOwned};
@@ -14,6 +17,7 @@ use crate::{
         labels,
         pool::{PoolSpec, SparkPool},
         request::Verb,
+        runtime::Runtime,
         window::Calendar,
     },
     k8s::{self, Change},
@@ -55,8 +59,10 @@ fn on_cluster(context: &Arc<Context>, change: Change<DynamicObject>) {
     clusters.remove(&id);
     clusters.insert(cluster.clone());
     let (retired, context) = (cluster.retired.clone(), context.clone());
-    tokio::spawn(retired.clone().run_until_cancelled_owned(idle::run(cluster.clone(), context.sessions.clone())));
-    tokio::spawn(retired.run_until_cancelled_owned(cluster::run(context, cluster)));
+    // Unboxed, each future would take up room once for each wrapper that it is passed through.
+    let idle = Box::pin(idle::run(cluster.clone(), context.sessions.clone()));
+    tokio::spawn(retired.clone().run_until_cancelled_owned(idle));
+    tokio::spawn(retired.run_until_cancelled_owned(Box::pin(cluster::run(context, cluster))));
 }
 
 fn on_pool(context: &Arc<Context>, change: Change<DynamicObject>) {
@@ -135,7 +141,7 @@ fn define_cluster(context: &Context, pools: &Pools, object: &DynamicObject) -> D
     let launch = match (fault, spec.pool(&ServiceId::of(&object.metadata))) {
         (Some(invalid), _) => Err(invalid),
         (None, Some(pool)) => launch_of_pool(pools, &pool),
-        (None, None) => Launch::new(&spec.runtime.clone().unwrap_or_default(), &context.defaults).map(Arc::new),
+        (None, None) => shared_launch(context, &spec.runtime.clone().unwrap_or_default()),
     };
     Definition {
         generation: object.metadata.generation.unwrap_or_default(),
@@ -145,6 +151,20 @@ fn define_cluster(context: &Context, pools: &Pools, object: &DynamicObject) -> D
         calendar: calendar.unwrap_or_default(),
         launch,
     }
+}
+
+/// A launch is the largest thing that a sleeping cluster holds, and many have the same runtime.
+fn shared_launch(context: &Context, runtime: &Runtime) -> Result<Arc<Launch>, Invalid> {
+    let (mut known, digest) = (context.launches.lock(), runtime.digest());
+    if let Some(launch) = known.get(&digest).and_then(Weak::upgrade) {
+        return Ok(launch);
+    }
+    let launch = Arc::new(Launch::new(runtime, &context.defaults)?);
+    if known.len() == known.capacity() {
+        known.retain(|_, launch| launch.strong_count() > 0);
+    }
+    known.insert(digest, Arc::downgrade(&launch));
+    Ok(launch)
 }
 
 /// Reads each field that can be read, so that a cluster with one bad field can still be stopped, and still sleeps.

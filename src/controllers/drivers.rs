@@ -1,7 +1,7 @@
 //! Makes and deletes a driver's pod and what it owns, for whichever kind it belongs to.
 
 use futures::future::OptionFuture;
-use k8s_openapi::api::core::v1::{Event, Pod, Secret, ServiceAccount};
+use k8s_openapi::api::core::v1::{Pod, Secret, ServiceAccount};
 use kube::{
     api::{DeleteParams, ListParams, Preconditions},
     core::{ObjectMeta, PartialObjectMeta},
@@ -97,10 +97,7 @@ impl Context {
 
     /// The latest warning about a pod that has not started. A volume that cannot be mounted shows nowhere else.
     pub(super) async fn warning_of(&self, id: &DriverId, pod: &PodView) -> kube::Result<Option<Blocker>> {
-        let params = ListParams::default().fields(&format!("involvedObject.uid={},type=Warning", pod.uid));
-        let events = k8s::bounded(self.kube.api::<Event>(&id.namespace).list(&params)).await?;
-        let events = events.into_iter().filter(|event| event.reason.as_deref() != Some("FailedScheduling"));
-        let latest = events.max_by_key(|event| event.last_timestamp.clone()).and_then(|event| event.message);
+        let latest = k8s::latest_warning(self.kube.client.clone(), &id.namespace, "uid", &pod.uid).await?;
         Ok(latest.filter(|message| !message.contains(&format!("secret \"{}\"", id.id))).map(|message| {
             let lasting = message.ends_with("not found");
             let reason = if lasting { Reason::ConfigMissing } else { Reason::Starting };

@@ -24,7 +24,13 @@ use crate::{
 };
 
 /// Resolves once every execution has been seen, with the unfinished records. The gateway must make none before that.
-pub async fn start(context: &Arc<Context>, recorder: Arc<Recorder>, settings: RecordSettings) -> Vec<Record> {
+/// `clusters` resolves once every cluster has been.
+pub async fn start(
+    context: &Arc<Context>,
+    recorder: Arc<Recorder>,
+    settings: RecordSettings,
+    clusters: impl Future<Output = ()>,
+) -> Vec<Record> {
     let unfinished = Arc::new(Mutex::new(Some(BTreeMap::new())));
     let (own, found, canceller) = (context.clone(), unfinished.clone(), recorder.clone());
     let on_change = move |change: Change<DynamicObject>| match change {
@@ -50,7 +56,8 @@ pub async fn start(context: &Arc<Context>, recorder: Arc<Recorder>, settings: Re
             own.executions.insert(key.0, key.1, summary);
         }
     };
-    k8s::watch("SparkExecution", context.kube.untyped::<SparkExecution>(), Config::default(), on_change).await;
+    let executions = context.kube.untyped::<SparkExecution>();
+    tokio::join!(k8s::watch("SparkExecution", executions, Config::default(), on_change), clusters);
 
     let unfinished = unfinished.lock().take().into_iter().flat_map(BTreeMap::into_values);
     let inherited = unfinished.filter_map(|record| {

@@ -13,7 +13,10 @@ pub mod run;
 mod task;
 mod trouble;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+};
 
 use pool::Pool;
 use tokio::sync::{Mutex, Semaphore};
@@ -28,7 +31,7 @@ use crate::{
     k8s::{Kube, Listing, Pods},
     records::Index,
     sessions::Sessions,
-    spark::{Defaults, Installation},
+    spark::{Defaults, Installation, Launch},
 };
 
 /// What all controllers share.
@@ -44,6 +47,8 @@ pub struct Context {
     pub synced: CancellationToken,
     release: Installation,
     defaults: Defaults,
+    /// By the digest of their runtime.
+    launches: parking_lot::Mutex<HashMap<String, Weak<Launch>>>,
     pools: parking_lot::Mutex<HashMap<ServiceId, Arc<Pool>>>,
     jobs: parking_lot::Mutex<HashMap<ServiceId, job::Tended>>,
     /// The declared executions, and what each job knows of its own, by name.
@@ -71,6 +76,7 @@ impl Context {
             listed_jobs: Listing::new(&["schedule", "timeZone", "suspend"]).into(),
             clusters: Arc::default(),
             synced: CancellationToken::new(),
+            launches: parking_lot::Mutex::default(),
             pools: parking_lot::Mutex::default(),
             jobs: parking_lot::Mutex::default(),
             runs: parking_lot::Mutex::default(),

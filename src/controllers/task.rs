@@ -32,7 +32,7 @@ pub trait Reconciler {
 #[derive(Default)]
 pub struct Alarm(Option<Time>);
 
-pub async fn run<R: Reconciler>(context: &Context, owner: &Owner, news: &Notify, mut reconciler: R) {
+pub async fn run<R: Reconciler>(context: &Context, owner: &Owner, news: &Notify, reconciler: &mut R) {
     context.synced.cancelled().await;
     let mut failures = 0;
     loop {

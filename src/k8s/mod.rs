@@ -12,11 +12,13 @@ use std::{fmt::Debug, sync::Arc, time::Duration};
 pub use fence::Fence;
 use k8s_openapi::{
     NamespaceResourceScope,
-    api::core::v1::{ObjectReference, Pod, Service},
+    api::core::v1::{self, ObjectReference, Pod, Service},
 };
 use kube::{
     Api, Client, Resource,
-    api::{ApiResource, DeleteParams, DynamicObject, LogParams, Patch, PatchParams, PostParams, Preconditions},
+    api::{
+        ApiResource, DeleteParams, DynamicObject, ListParams, LogParams, Patch, PatchParams, PostParams, Preconditions,
+    },
     core::ObjectMeta,
     runtime::events::{Event, EventType, Recorder},
 };
@@ -211,6 +213,14 @@ pub fn untyped<K: Object>(client: Client, namespace: Option<&str>) -> Api<Dynami
         Some(namespace) => Api::namespaced_with(client, namespace, &kind),
         None => Api::all_with(client, &kind),
     }
+}
+
+/// The latest warning about a pod, by its name or its UID. The scheduler's are left out, as the pod has those itself.
+pub async fn latest_warning(client: Client, namespace: &str, field: &str, value: &str) -> kube::Result<Option<String>> {
+    let params =
+        ListParams::default().fields(&format!("involvedObject.{field}={value},type=Warning,reason!=FailedScheduling"));
+    let events = bounded(Api::<v1::Event>::namespaced(client, namespace).list(&params)).await?;
+    Ok(events.into_iter().max_by_key(|event| event.last_timestamp.clone()).and_then(|event| event.message))
 }
 
 /// Gives an API call a deadline.

@@ -1,6 +1,6 @@
 //! The series of one cluster or pool, which go when it goes.
 
-use std::{collections::BTreeSet, time::Instant};
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use prometheus::{
@@ -26,17 +26,18 @@ impl std::iter::Sum for Usage {
 }
 
 trait Family: Sync {
-    fn forget(&self, labels: &[String]);
+    fn forget(&self, labels: &[&str]);
 }
 
 impl<B: MetricVecBuilder> Family for MetricVec<B> {
-    fn forget(&self, labels: &[String]) {
+    fn forget(&self, labels: &[&str]) {
         // The only error is that the series is gone already.
         let _ = self.remove_label_values(labels);
     }
 }
 
-type Made = Vec<(&'static dyn Family, BTreeSet<Vec<String>>)>;
+/// The family of each series, and its labels after the first.
+type Made = Vec<(&'static dyn Family, Box<[Box<str>]>)>;
 
 pub struct Series {
     /// The first label of each.
@@ -55,11 +56,10 @@ impl Series {
     pub fn with<B: MetricVecBuilder>(&self, family: &'static MetricVec<B>, more: &[&str], update: impl FnOnce(B::M)) {
         let mut made = self.made.lock();
         let Some(made) = &mut *made else { return };
-        let labels: Vec<String> = [&[self.id.as_str()], more].concat().into_iter().map(String::from).collect();
-        update(family.with_label_values(&labels));
-        match made.iter_mut().find(|(known, _)| std::ptr::addr_eq(*known, family)) {
-            Some((_, sets)) => drop(sets.insert(labels)),
-            None => made.push((family, [labels].into())),
+        update(family.with_label_values(&[&[self.id.as_str()], more].concat()));
+        let is_same = |labels: &[Box<str>]| labels.iter().map(|label| &**label).eq(more.iter().copied());
+        if !made.iter().any(|(known, labels)| std::ptr::addr_eq(*known, family) && is_same(labels)) {
+            made.push((family, more.iter().map(|label| Box::from(*label)).collect()));
         }
     }
 
@@ -78,8 +78,8 @@ impl Series {
 
     /// Removes every series, for good.
     pub fn retire(&self) {
-        for (family, sets) in self.made.lock().take().into_iter().flatten() {
-            sets.iter().for_each(|labels| family.forget(labels));
+        for (family, more) in self.made.lock().take().into_iter().flatten() {
+            family.forget(&Vec::from_iter([self.id.as_str()].into_iter().chain(more.iter().map(|label| &**label))));
         }
     }
 }

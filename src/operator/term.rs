@@ -41,12 +41,12 @@ impl Term {
         let (clusters, recorder) = (context.clusters.clone(), Recorder::start(kube.clone(), settings.records));
         let definitions = async {
             controllers::definitions::watch(&context).await;
-            let records = controllers::execution::start(&context, recorder.clone(), settings.records);
-            tokio::join!(sessions.start(&clusters), controllers::job::watch(&context), records).2
+            tokio::join!(sessions.start(&clusters), controllers::job::watch(&context));
         };
+        let records = controllers::execution::start(&context, recorder.clone(), settings.records, definitions);
         let stirred = context.clone();
         let (unfinished, tls, ()) = tokio::join!(
-            definitions,
+            records,
             Tls::start(kube.clone(), settings.tls, Publisher::new(kube.clone(), settings.release.clone(), replica)),
             context.pods.clone().watch(&kube, move |owner| stirred.stir(owner)),
         );

@@ -105,19 +105,15 @@ impl Launch {
         })?;
         let needed = |field: &str| Invalid::new(field, format!("a {kind} catalog needs it"));
         let warehouse = match (&iceberg.volume_claim_name, iceberg.warehouse.as_deref()) {
-            (Some(_), Some(folder)) if folder.contains(':') || folder.contains("..") => {
-                return Err(Invalid::new("warehouse", "with volumeClaimName, it must be a folder on that volume"));
-            }
             (Some(claim), folder) => {
                 let read_only = iceberg.read_only == Some(true);
                 if kind == IcebergKind::Hadoop && !read_only {
                     self.exclusive_claims.insert(claim.clone());
                 }
-                let volume = self.mount_claim(claim, read_only);
-                self.jar_cache = self.jar_cache.take().or_else(|| (!read_only).then(|| volume.clone()));
-                let folder = format!("{volume}/{}", folder.unwrap_or("warehouse").trim_matches('/'));
-                self.folders.extend((!read_only).then(|| folder.clone()));
-                Some(folder)
+                if !read_only && self.jar_cache.is_none() {
+                    self.jar_cache = Some(self.mount_claim(claim, false));
+                }
+                Some(self.use_folder("warehouse", claim, folder.unwrap_or("warehouse"), read_only)?)
             }
             (None, warehouse) => warehouse.map(String::from),
         };

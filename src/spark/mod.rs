@@ -14,6 +14,7 @@ mod packages;
 mod pod;
 mod profile;
 pub mod sql;
+mod storage;
 mod template;
 mod version;
 

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Launch, pod::typed};
+use super::Launch;
 
 const MAVEN_CENTRAL: &str = "https://repo1.maven.org/maven2/";
 
@@ -19,22 +19,6 @@ impl Launch {
         if !self.packages.iter().any(|known| known.split(':').take(2).eq(package.split(':').take(2))) {
             self.packages.push(package);
         }
-    }
-
-    /// Mounts a claim in the driver and the executors, and returns where. Tables store absolute paths, so that depends
-    /// on nothing but the claim's name.
-    pub(super) fn mount_claim(&mut self, claim: &str, read_only: bool) -> String {
-        let path = format!("/volumes/{claim}");
-        for template in [&mut self.driver.template, &mut self.executor.template] {
-            let mounts = template.container.volume_mounts.get_or_insert_default();
-            if !mounts.iter().any(|mount| mount.mount_path == path) {
-                let name = format!("rekindle-claim-{}", mounts.len());
-                mounts.push(typed(json!({"name": name, "mountPath": path, "readOnly": read_only})));
-                let volume = json!({"name": name, "persistentVolumeClaim": {"claimName": claim}});
-                template.spec.volumes.get_or_insert_default().push(typed(volume));
-            }
-        }
-        path
     }
 
     /// What `launch.sh` needs to know, as environment variables.

@@ -70,7 +70,7 @@ impl Pods {
 
 pub async fn run(context: Arc<Context>, cluster: Arc<Cluster>) {
     let definition = cluster.definition();
-    let controller = Controller {
+    let mut controller = Controller {
         context: context.clone(),
         cluster: cluster.clone(),
         definition,
@@ -79,7 +79,7 @@ pub async fn run(context: Arc<Context>, cluster: Arc<Cluster>) {
         trouble: None,
         alarm: Alarm::default(),
     };
-    task::run(&context, &cluster.owner, &cluster.reconcile, controller).await;
+    task::run(&context, &cluster.owner, &cluster.reconcile, &mut controller).await;
 }
 
 impl Reconciler for Controller {

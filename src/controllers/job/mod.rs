@@ -73,14 +73,14 @@ fn on_job(context: &Arc<Context>, change: Change<DynamicObject>) {
     let status = JobStatus::deserialize(&object.data["status"]).unwrap_or_default();
     let (context, own) = (context.clone(), job.clone());
     let task = tokio::spawn(async move {
-        let controller = Controller {
+        let mut controller = Controller {
             context: context.clone(),
             job: own.clone(),
             written: status.clone(),
             status,
             alarm: Alarm::default(),
         };
-        task::run(&context, &own.owner, &own.reconcile, controller).await
+        task::run(&context, &own.owner, &own.reconcile, &mut controller).await
     });
     jobs.insert(job.owner.id.clone(), Tended(job, AbortOnDropHandle::new(task)));
 }

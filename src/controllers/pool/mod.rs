@@ -108,7 +108,7 @@ struct Controller {
 }
 
 pub async fn run(context: Arc<Context>, pool: Arc<Pool>, status: PoolStatus) {
-    let controller = Controller {
+    let mut controller = Controller {
         context: context.clone(),
         pool: pool.clone(),
         definition: pool.definition.read().clone(),
@@ -119,7 +119,7 @@ pub async fn run(context: Arc<Context>, pool: Arc<Pool>, status: PoolStatus) {
         mourned: HashSet::new(),
         alarm: Alarm::default(),
     };
-    pool.retired.run_until_cancelled(task::run(&context, &pool.owner, &pool.reconcile, controller)).await;
+    pool.retired.run_until_cancelled(task::run(&context, &pool.owner, &pool.reconcile, &mut controller)).await;
     pool.standbys.lock().clear();
 }
 
