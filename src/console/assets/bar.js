@@ -8,7 +8,7 @@ const STEPS = ["schedule", "pull", "jvm", "executors", "replay"];
 
 /** `onchoose` hears of each service ID that is chosen, and `onupdate` of each look at that cluster. */
 export function clusterBar({ optional, onchoose, onupdate }) {
-  const select = h("select", { id: "cluster", onchange: () => choose(select.value) }, h("option", "Loading…"));
+  const select = h("select", { id: "cluster", onchange: () => choose(select.value) }, h("option", parameter("cluster") || "Loading…"));
   const [state, actions, facts, notes, trouble] = [h("div.row"), h("div.row.actions"), h("div.row.facts"), h("div"), h("div")];
   let [chosen, cluster, activity, watching] = [];
 
@@ -24,6 +24,7 @@ export function clusterBar({ optional, onchoose, onupdate }) {
 
   async function list(signal) {
     const { user, clusters } = await json("clusters", null, signal);
+    document.body.classList.remove("signed-out");
     document.getElementById("viewer").textContent = user;
     if (chosen === undefined) choose(clusters.length === 1 || !optional ? (clusters[0]?.id ?? "") : "");
     const choices = clusters.map(({ id, phase }) => [id, `${id} · ${phase ?? "Pending"}`]);
@@ -64,8 +65,8 @@ export function clusterBar({ optional, onchoose, onupdate }) {
   if (parameter("cluster")) queueMicrotask(() => choose(parameter("cluster")));
   const listing = poll(5, list, (error) => {
     if (chosen === undefined) choose("");
-    fill(trouble, error.status !== 401 && failure(error));
-    if (error.status === 401) fill(document.getElementById("main"), h("section.card", empty("Sign in to see your clusters", error.message)));
+    document.body.classList.toggle("signed-out", error.status === 401);
+    fill(trouble, error.status === 401 ? empty("Sign in to see your clusters", error.message) : !chosen && failure(error));
   });
   const picker = h("div.row", h("label.muted", { for: "cluster" }, "Cluster"), select);
   return h("section.card.bar", { "aria-label": "Cluster" }, h("div.row", picker, state, actions), facts, notes, trouble);
