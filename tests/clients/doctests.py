@@ -26,7 +26,9 @@ class Runner(doctest.DocTestRunner):
     def report_failure(self, out: Any, test: doctest.DocTest, example: doctest.Example, got: str) -> None:
         outcomes[f"{test.name}:{example.lineno}"] = "other output"
 
-    def report_unexpected_exception(self, out: Any, test: doctest.DocTest, example: doctest.Example, exc_info: Any) -> None:
+    def report_unexpected_exception(
+        self, out: Any, test: doctest.DocTest, example: doctest.Example, exc_info: Any
+    ) -> None:
         error = exc_info[1]
         outcomes[f"{test.name}:{example.lineno}"] = f"{type(error).__name__} {getattr(error, 'getCondition', str)()}"
 

@@ -43,7 +43,9 @@ class User:
         assert self.certain <= set(found) <= self.certain | self.possible, (self.name, self.certain ^ set(found))
 
     def read(self, _):
-        self.check([number for (number,) in rows(self.spark.sql(f"SELECT n FROM lake.db.t WHERE name = '{self.name}'"))])
+        self.check(
+            [number for (number,) in rows(self.spark.sql(f"SELECT n FROM lake.db.t WHERE name = '{self.name}'"))]
+        )
 
     def mark(self, number):
         # If this fails, the view may be either.
@@ -86,7 +88,9 @@ class Git(User):
 def faults(cluster):
     def running(role):
         pods = cluster.pods(role)
-        return next((it for it in pods if "running" in it["status"].get("containerStatuses", [{}])[0].get("state", {})), None)
+        return next(
+            (it for it in pods if "running" in it["status"].get("containerStatuses", [{}])[0].get("state", {})), None
+        )
 
     def kill(role):
         cluster.until("Running", 400)
@@ -118,7 +122,9 @@ def test_no_write_is_lost_or_repeated_and_nothing_is_left(team, background):
     catalogs = [{"name": "lake", "iceberg": {"volumeClaimName": "lake"}}]
     cluster = team.cluster(runtime={"image": FAST_IMAGE, "executors": {"min": 1, "max": 1}, "catalogs": catalogs})
     users, stop = [User("one", cluster), User("two", cluster), Git("git", cluster)], threading.Event()
-    users[0].spark.sql("CREATE TABLE lake.db.t (name STRING, n INT) PARTITIONED BY (name) TBLPROPERTIES ('commit.retry.num-retries' = 50)")
+    users[0].spark.sql(
+        "CREATE TABLE lake.db.t (name STRING, n INT) PARTITIONED BY (name) TBLPROPERTIES ('commit.retry.num-retries' = 50)"
+    )
     running = [background(user.run, stop) for user in users]
     choices, counts, all_faults, end = random.Random(SEED), Counter(), faults(cluster), time.monotonic() + 60 * MINUTES
     try:
