@@ -134,6 +134,8 @@ def test_only_the_operator_writes_records(team):
     cluster = team.stub()
     Client(cluster).sql("select")
     record = cluster.record("select", "Succeeded")
+    # Another policy refuses someone else's name, and either may answer first.
+    del record["spec"]["startedBy"]
     with pytest.raises(RuntimeError, match="only the gateway"):
         kube.create(team.name, "sparkexecutions", record | {"metadata": {"name": "forged"}})
     with pytest.raises(RuntimeError, match="only the gateway"):
