@@ -71,9 +71,8 @@ def values(query):
 @pytest.fixture
 def prometheus(tmp_path):
     (tmp_path / "prometheus.yml").write_text(yaml.safe_dump(configuration(tmp_path)))
-    with subprocess.Popen(
-        ["prometheus", "--log.level=warn", f"--web.listen-address={ADDRESS}"], cwd=tmp_path
-    ) as server:
+    options = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address={ADDRESS}"]
+    with subprocess.Popen(["prometheus", "--log.level=warn", *options], cwd=tmp_path) as server:
         try:
             eventually(lambda: values("rekindle_leader"))
             yield

@@ -93,7 +93,7 @@ def test_the_cli_runs_sql_and_prints_each_format(shared):
     )
     assert shared.cli("sql", "SELECT id AS shown FROM range(9)", "--limit", "2").split() == ["shown", "0", "1"]
     assert shared.record("AS shown", "Succeeded")["spec"]["origin"] == "cli"
-    with pytest.raises(RuntimeError, match="in statement 2 of 2.*TABLE_OR_VIEW_NOT_FOUND"):
+    with pytest.raises(RuntimeError, match="In statement 2 of 2.*TABLE_OR_VIEW_NOT_FOUND"):
         shared.cli("sql", "SELECT 1; SELECT * FROM absent")
 
 

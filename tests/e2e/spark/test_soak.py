@@ -1,5 +1,6 @@
 """Clients query and write while everything around them fails. SOAK_MINUTES and SOAK_SEED make other runs."""
 
+import contextlib
 import itertools
 import os
 import random
@@ -86,15 +87,17 @@ class Git(User):
 
 
 def faults(cluster):
-    def running(role):
-        pods = cluster.pods(role)
-        return next(
-            (it for it in pods if "running" in it["status"].get("containerStatuses", [{}])[0].get("state", {})), None
-        )
+    def killed(role):
+        # Its container may not have started, or may have just been stopped.
+        for pod in cluster.pods(role):
+            with contextlib.suppress(KeyError, RuntimeError):
+                kube.kill(pod)
+                return True
+        return False
 
     def kill(role):
         cluster.until("Running", 400)
-        kube.kill(eventually(lambda: running(role), 200))
+        eventually(lambda: killed(role), 200)
 
     def pause():
         with release.api_server_paused():

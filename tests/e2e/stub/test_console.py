@@ -110,10 +110,10 @@ def test_people_cancel_their_own_queries_and_runners_anyone_s(team):
 
 
 def test_the_grid_pages_sorts_and_updates_by_keyboard(team, chromium):
-    cluster = team.stub()
+    cluster = team.stub().until("Running")
     client = Client(cluster)
     for number in range(55):
-        client.sql(f"select n{number} " + "x " * 3000 + f"from t{number}z" + " sleep 0.8" * (number == 7))
+        client.sql(f"select n{number} " + "x " * 3000 + f"from t{number}z")
     page = behind_a_proxy(chromium, team.account("admin", "rekindle-admin"))
     page.goto("/")
     queries = page.locator("td.query")

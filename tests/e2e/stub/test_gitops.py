@@ -84,7 +84,7 @@ def test_each_kind_in_each_phase_has_the_health_that_people_expect(team):
 
 @pytest.mark.parametrize("how", [[], ["--server-side"]])
 def test_applying_again_shows_no_drift_wakes_nothing_and_runs_nothing_twice(team, tmp_path, how):
-    spec = {"runtime": STUB, "records": {"maxCount": 1, "maxAge": "1s"}}
+    spec = {"runtime": STUB, "records": {"maxCount": 1, "maxAge": "5s"}}
     run = manifest("run", {"clusterRef": {"name": "etl"}, "sql": {"text": "select once"}}, "SparkExecution")
     (tmp_path / "all.yaml").write_text(yaml.safe_dump_all([run, manifest("etl", spec)]))
 

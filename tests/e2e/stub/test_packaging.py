@@ -76,7 +76,17 @@ def test_a_driver_and_its_session_outlast_every_way_of_installing(team, new_team
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("source", [["--path", ROOT], ["--git", f"file://{ROOT}", "rekindle"]], ids=["path", "git"])
 def test_cargo_installs_a_working_cli_and_plugin(team, tmp_path, source):
-    install = ["cargo", "install", "--locked", "--debug", "--root", tmp_path, "--target-dir", ROOT / "target", *source]
+    install = [
+        "cargo",
+        "install",
+        "--locked",
+        "--debug",
+        "--root",
+        tmp_path,
+        "--target-dir",
+        ROOT / "target/install",
+        *source,
+    ]
     kube.run(*install, env={"CARGO_NET_OFFLINE": "true"})
     cluster = team.stub(state="Hibernated")
     for name in ["rekindle", "kubectl-rekindle"]:
