@@ -11,6 +11,7 @@ VENV := $(SANDBOX_HOME)/venv
 CHECKS := $(SANDBOX_HOME)/checks/bin
 RUN := $(SANDBOX) run env PYTHONPATH=tests
 PYTEST := $(RUN) REKINDLE=target/debug/rekindle $(VENV)/bin/pytest
+CARGO_INSTALL := cargo install --locked --debug --force --target-dir target/install
 SPARK := 4.1.4
 OTHER_SPARKS := 3.5.10 4.0.5 4.3.0
 ICEBERG := org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0
@@ -47,6 +48,8 @@ test-full: debug-release
 	$(SANDBOX) services
 	grep -v '^#' tests/maven-packages.txt | xargs -L1 $(SANDBOX) maven
 	$(VENV)/bin/python tests/clients/install.py 3.4 airflow dbt
+	$(CARGO_INSTALL) --root target/install/path --path .
+	$(CARGO_INSTALL) --root target/install/git --git file://$(CURDIR) rekindle
 	$(PYTEST) tests/e2e -m full $(PYTEST_ARGS)
 
 bench: up $(VENV)/installed

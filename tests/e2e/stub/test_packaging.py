@@ -73,21 +73,9 @@ def test_a_driver_and_its_session_outlast_every_way_of_installing(team, new_team
 
 
 @pytest.mark.full
-@pytest.mark.timeout(1800)
-@pytest.mark.parametrize("source", [["--path", ROOT], ["--git", f"file://{ROOT}", "rekindle"]], ids=["path", "git"])
-def test_cargo_installs_a_working_cli_and_plugin(team, tmp_path, source):
-    install = [
-        "cargo",
-        "install",
-        "--locked",
-        "--debug",
-        "--root",
-        tmp_path,
-        "--target-dir",
-        ROOT / "target/install",
-        *source,
-    ]
-    kube.run(*install, env={"CARGO_NET_OFFLINE": "true"})
+@pytest.mark.parametrize("source", ["path", "git"])
+def test_cargo_installs_a_working_cli_and_plugin(team, source):
+    """`make test-full` has run `cargo install`, which needs a route out."""
     cluster = team.stub(state="Hibernated")
     for name in ["rekindle", "kubectl-rekindle"]:
-        assert cluster.id in kube.run(tmp_path / "bin" / name, "status", cluster.id)
+        assert cluster.id in kube.run(ROOT / "target/install" / source / "bin" / name, "status", cluster.id)
