@@ -147,7 +147,7 @@ impl Cluster {
     /// That of its driver, or else of its next.
     pub fn profile(&self) -> Profile {
         let next = || self.definition().launch.as_ref().map(|launch| launch.profile()).unwrap_or_default();
-        self.gate(|gate| gate.route()).map_or_else(next, |driver| driver.profile.clone())
+        self.route().map_or_else(next, |driver| driver.profile.clone())
     }
 
     pub fn redefine(&self, definition: Definition) {
@@ -179,6 +179,11 @@ impl Cluster {
         self.gate.lock().calls()
     }
 
+    /// Its driver as of now, which may not be known yet just after the operator starts.
+    pub fn route(&self) -> Option<Arc<Driver>> {
+        self.gate.lock().route()
+    }
+
     /// Opens or closes the route, and tells held calls what they wait for.
     pub fn publish(&self, route: Option<Arc<Driver>>, blocker: Option<Blocker>) {
         self.gate(|gate| gate.set_route(route));
@@ -190,7 +195,7 @@ impl Cluster {
         // Just after the operator starts, a closed route does not yet mean that there is no driver.
         let mut news = self.news.subscribe();
         self.retired.run_until_cancelled(async { news.wait_for(|news| news.known).await.is_ok() }).await;
-        self.gate.lock().route()
+        self.route()
     }
 
     /// What keeps its route closed.
@@ -216,7 +221,7 @@ impl Cluster {
     /// they began, but takes no `new_work`.
     pub fn why_stopped(&self, new_work: bool) -> Option<Error> {
         let definition = self.definition();
-        let may_be_up = !self.news.borrow().known || self.gate.lock().route().is_some();
+        let may_be_up = !self.news.borrow().known || self.route().is_some();
         let draining = !new_work && definition.spec.state == State::Hibernated && may_be_up;
         let why = definition.spec.why_it_cannot_wake().filter(|_| !draining)?;
         Some(self.error(ErrorClass::ClusterStopped, format!("{why}.")))

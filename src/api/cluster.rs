@@ -8,7 +8,7 @@ use serde_with::skip_serializing_none;
 use super::{
     Reference, ServiceId,
     condition::Condition,
-    ledger::Ledger,
+    ledger::{CoreHours, Ledger},
     runtime::Runtime,
     time::{Span, Time, Timeout},
     window::{Calendar, Window},
@@ -190,6 +190,12 @@ pub struct ClusterStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
+}
+
+impl ClusterStatus {
+    pub fn core_hours(&self, days: u64, now: Time) -> CoreHours {
+        self.usage.as_ref().map(|ledger| ledger.total(days, now)).unwrap_or_default()
+    }
 }
 
 #[derive(

@@ -33,7 +33,6 @@ impl Console {
 
 fn row(cluster: &Cluster, now: Time) -> Value {
     let (status, definition, calls) = (cluster.status(), cluster.definition(), cluster.calls());
-    let usage = |days| status.usage.as_ref().map(|ledger| ledger.total(days, now)).unwrap_or_default();
     let sleep = definition.spec.sleep_time(&definition.calendar, calls.idle_since(now), now);
     json!({
         "id": cluster.id.to_string(),
@@ -44,8 +43,8 @@ fn row(cluster: &Cluster, now: Time) -> Value {
         "idleSeconds": time::seconds(calls.idle_since(now), now),
         "sleepsInSeconds": sleep.filter(|_| status.phase == Some(Phase::Running)).map(|when| time::seconds(now, when)),
         "pool": definition.spec.pool_ref.as_ref().map(|pool| &pool.name),
-        "today": usage(1),
-        "month": usage(30),
+        "today": status.core_hours(1, now),
+        "month": status.core_hours(30, now),
     })
 }
 

@@ -96,7 +96,7 @@ pub async fn run(
 }
 
 fn waiting(cluster: &Cluster) -> Value {
-    match cluster.gate(|gate| gate.route()) {
+    match cluster.route() {
         Some(_) => {
             json!({"state": "running", "why": cluster.executor_blocker.lock().as_ref().map(|it| &it.finding.message)})
         }

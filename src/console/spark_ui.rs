@@ -79,7 +79,7 @@ pub async fn proxy(
         let allowed = [header::ACCESS_CONTROL_ALLOW_ORIGIN, header::ACCESS_CONTROL_ALLOW_HEADERS];
         return Ok(allowed.map(|name| (name, "*")).into_response());
     }
-    let driver = console.clusters.get(&ticket.cluster).and_then(|cluster| cluster.gate(|gate| gate.route()));
+    let driver = console.clusters.get(&ticket.cluster).and_then(|cluster| cluster.route());
     let gone = || Refusal(StatusCode::GONE, "This driver has gone, and its Spark UI with it.".into());
     let driver = driver.filter(|driver| driver.uid == ticket.driver_uid).ok_or_else(gone)?;
     let fetched = fetch(&driver, &format!("/spark-ui/{key}"), request).await;

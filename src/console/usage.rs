@@ -59,9 +59,10 @@ pub async fn report(
     let readable =
         caller.among(Kind::SparkExecution, clusters.iter().map(|it| it.id.namespace.clone()).collect()).await?;
     let (all, now) = (console.executions.read(), time::now());
+    let since = ledger::start_of(days, now);
     let mut users = BTreeMap::<_, BTreeMap<String, UserUsage>>::new();
     for (namespace, summaries) in all.iter().filter(|(namespace, _)| readable.contains(*namespace)) {
-        for summary in summaries.values().filter(|it| ledger::start_of(days, now) <= it.submitted) {
+        for summary in summaries.values().filter(|it| since <= it.submitted) {
             let user = users.entry((&**namespace, &*summary.cluster)).or_default();
             let user = user.entry(summary.started_by.to_string()).or_default();
             user.executions += 1;
@@ -71,7 +72,7 @@ pub async fn report(
     }
     let report = clusters.iter().map(|cluster| ClusterUsage {
         service_id: cluster.id.to_string(),
-        core_hours: cluster.status().usage.as_ref().map(|ledger| ledger.total(days, now)).unwrap_or_default(),
+        core_hours: cluster.status().core_hours(days, now),
         users: readable
             .contains(&cluster.id.namespace)
             .then(|| users.remove(&(&*cluster.id.namespace, &*cluster.id.name)).unwrap_or_default()),

@@ -17,7 +17,6 @@ use crate::{
         Owner, ServiceId,
         execution::{Phase, SparkExecution},
         job::LastRun,
-        time,
     },
     k8s::{self, Change},
     records::{Record, RecordSettings, Recorder, Summary},
@@ -96,7 +95,7 @@ fn note_run(context: &Arc<Context>, object: &DynamicObject, phase: Phase) {
         tokio::spawn(async move { kube.patch_status::<SparkExecution>(&target, answer).await });
     }
     if let Some(job) = &run.job {
-        let created = object.metadata.creation_timestamp.as_ref().map_or_else(time::now, k8s::time_of);
+        let created = k8s::created(&object.metadata);
         let summary = LastRun { name: id.name.clone(), time: created, phase };
         context.job_runs.lock().entry(job.clone()).or_default().insert(id.name.clone(), summary);
         context.stir_job(job);

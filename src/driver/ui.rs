@@ -32,11 +32,13 @@ impl Driver {
 
     pub(super) async fn rest<T: DeserializeOwned>(&self, path: &str) -> Result<T, BoxError> {
         let request = Request::get(format!("/api/v1/applications/{}/{path}", self.id.id));
-        let response = self.ask_ui(request.body(Empty::new().map_err(Into::into).boxed_unsync())?).await?;
-        if !response.status().is_success() {
-            return Err(format!("{path} answered {}", response.status()).into());
-        }
-        let body = tokio::time::timeout(TIMEOUT, Limited::new(response.into_body(), MAX_BODY).collect()).await??;
-        Ok(serde_json::from_slice(&body.to_bytes())?)
+        let fetch = async {
+            let response = self.ask_ui(request.body(Empty::new().map_err(Into::into).boxed_unsync())?).await?;
+            if !response.status().is_success() {
+                return Err(format!("{path} answered {}", response.status()).into());
+            }
+            Ok(serde_json::from_slice(&Limited::new(response.into_body(), MAX_BODY).collect().await?.to_bytes())?)
+        };
+        tokio::time::timeout(TIMEOUT, fetch).await?
     }
 }

@@ -24,7 +24,7 @@ use kube::{
 };
 pub use lease::{Election, Leader, Replica};
 pub use listing::Listing;
-pub use pod::{PodState, PodView, amount, time_of};
+pub use pod::{PodState, PodView, amount, created, time_of};
 pub use pods::{Group, Pods};
 use serde::{Serialize, de::DeserializeOwned};
 pub use watch::{Change, watch};

@@ -6,11 +6,14 @@ use k8s_openapi::{
     api::core::v1::{ContainerStatus, Pod, PodStatus},
     apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::Time as MetaTime},
 };
-use kube::ResourceExt;
+use kube::{ResourceExt, core::ObjectMeta};
 use kube_quantity::ParsedQuantity;
 
 use crate::{
-    api::{labels, time::Time},
+    api::{
+        labels,
+        time::{self, Time},
+    },
     metrics::Usage,
     spark::CONTAINER,
 };
@@ -99,6 +102,11 @@ impl PodView {
             marked_busy: pod.labels().contains_key(labels::BUSY),
         }
     }
+}
+
+/// When a stored object was made, to the second.
+pub fn created(meta: &ObjectMeta) -> Time {
+    meta.creation_timestamp.as_ref().map_or_else(time::now, time_of)
 }
 
 pub fn time_of(time: &MetaTime) -> Time {

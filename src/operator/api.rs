@@ -109,7 +109,7 @@ async fn jobs(State(context): Shared, Readable { execution, owner, .. }: Readabl
     } else {
         let cluster = spec.cluster().and_then(|name| context.clusters.get(&ServiceId::new(name, &owner.id.namespace)));
         let session = run::session_id(&owner.uid, status.attempt.map_or(1, |attempt| attempt.number));
-        (cluster.and_then(|cluster| cluster.gate(|gate| gate.route())), Some(status.operation_id.unwrap_or(session)))
+        (cluster.and_then(|cluster| cluster.route()), Some(status.operation_id.unwrap_or(session)))
     };
     let Some(driver) = driver else { return Json(None) };
     Json(driver.jobs(id.as_deref(), true).await.ok())

@@ -24,8 +24,7 @@ pub struct MetricSettings {
 /// A standby has no context.
 pub async fn answer(context: Option<&Context>, settings: MetricSettings) -> Response {
     let clusters = context.filter(|_| settings.spark).map(|context| context.clusters.all()).unwrap_or_default();
-    let drivers: Vec<_> =
-        clusters.iter().filter_map(|it| Some((it.id.clone(), it.gate(|gate| gate.route())?))).collect();
+    let drivers: Vec<_> = clusters.iter().filter_map(|it| Some((it.id.clone(), it.route()?))).collect();
     let asked =
         futures::stream::iter(drivers).map(async |(id, driver)| (id, driver.executors().await.unwrap_or_default()));
     let spark: Vec<_> =

@@ -40,7 +40,7 @@ impl Summary {
         let (observed, phase) = (&spec["observed"], Phase::deserialize(&status["phase"]).unwrap_or(Phase::Pending));
         let text = |value: &Value| value.as_str().unwrap_or_default().into();
         let time = |field: &str| Time::deserialize(&status[field]).ok();
-        let created = execution.metadata.creation_timestamp.as_ref().map_or_else(time::now, k8s::time_of);
+        let created = k8s::created(&execution.metadata);
 
         let whole = [&observed["query"], &spec["sql"]["text"]].into_iter().find(|text| text.is_string());
         let texts = [whole.unwrap_or(&status["summary"]), &status["error"]["class"]].into_iter();

@@ -138,7 +138,7 @@ impl Entry {
         };
         let stored = Some((status.clone(), time::now())).into();
         status.phase.get_or_insert(Phase::Pending);
-        let created = metadata.creation_timestamp.as_ref().map_or_else(time::now, crate::k8s::time_of);
+        let created = crate::k8s::created(&metadata);
         let entry = Self {
             name: metadata.name.unwrap_or_default(),
             submitted: *status.submit_time.get_or_insert(created),

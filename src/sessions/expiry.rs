@@ -25,7 +25,7 @@ impl Session {
 
     /// Frees what the session holds on its driver, and does `then` to its state, unless it is in use.
     fn leave_driver(self: &Arc<Self>, then: impl FnOnce(&mut super::state::State)) {
-        let route = self.cluster.gate(|gate| gate.route());
+        let route = self.cluster.route();
         let bound = route.and_then(|driver| Some((self.bound_to(&driver)?, driver)));
         let mut state = self.state.lock();
         if state.calls == 0 {

@@ -101,7 +101,7 @@ pub fn start(context: &Arc<Context>, object: &DynamicObject) -> Arc<Run> {
     let written = ExecutionStatus::deserialize(&object.data["status"]).unwrap_or_default();
     let mut status = written.clone();
     // The stored time of creation has no fraction of a second.
-    let created = object.metadata.creation_timestamp.as_ref().map_or_else(time::now, k8s::time_of);
+    let created = k8s::created(&object.metadata);
     let arrived = *status.submit_time.get_or_insert(time::now().clamp(created, created + Duration::from_secs(1)));
     let cluster = spec.cluster().map(String::from);
     let lane = LaneId { namespace: run.owner.id.namespace.clone(), cluster, applications: spec.application.is_some() };
